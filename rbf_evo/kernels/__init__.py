@@ -1,0 +1,1 @@
+"""Compiled maths: arrays in, arrays out."""

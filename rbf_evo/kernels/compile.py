@@ -1,0 +1,65 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_FOLDER = Path(__file__).parent
+# numba checks only a kernel's own file for edits, and so misses an edited callee.
+# A cache folder named after all the kernel files does not.
+_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_FOLDER.glob("*.py"))))
+_CACHE = Path(numba.config.CACHE_DIR or _FOLDER / "__pycache__", _SOURCES.hexdigest()[:16])
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        # Kernels work in arrays that the caller allocates. Without reference counts (_nrt)
+        # they compile in half the time, and a slice is free.
+        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)(
+            function
+        )
+        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
+        with suppress(RuntimeError):  # No folder is writable: compile in every process.
+            compiled.enable_caching()
+        numba.config.CACHE_DIR = users_folder
+        return cast(Function, compiled)
+
+    return decorate
+
+
+# Fused multiply-adds are the only liberty taken, so NaN and infinity keep their meaning.
+#: A kernel that Python may call.
+kernel = _compiler(fastmath={"contract"})
+#: A kernel for other kernels alone. It has no Python wrapper, which would only cost compile time.
+inner = _compiler(fastmath={"contract"}, no_cpython_wrapper=True)
+#: The same, free to reorder a sum so that it vectorises.
+reduction = _compiler(fastmath={"contract", "reassoc"}, no_cpython_wrapper=True)
+
+
+class _Notice(event.Listener):
+    """Explains the pause when the slow-to-compile training kernels are not in the cache."""
+
+    shown = False
+
+    def on_start(self, started: event.Event) -> None:
+        module = started.data["dispatcher"].py_func.__module__
+        if module == f"{__package__}.objective" and not self.shown:
+            self.shown = True
+            print("rbf_evo: compiling kernels, once after each install...", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,129 @@
+"""How numeric inputs are scaled for a network."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+
+import numpy as np
+
+from ..kernels import forward
+from ..kernels.compile import Floats
+
+FIELDS = ("low", "high", "offset", "scale", "bend", "pivot", "gain", "shift")
+_LARGEST = np.finfo(float).max
+_REACH = 3.0  # Inputs are followed this many training ranges past the data, and then held.
+_GROSS_GAP = 4.0  # A gap this many times the range of the other cells sets a cell apart as mistyped.
+_LEVELS = (np.arange(200) + 0.5) / 200
+_NORMAL_SCORES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
+_BENDS = 2.0 ** np.arange(0, 21)
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Per input, a raw x becomes
+
+        u = (clip(x, low, high) − offset) / scale                        for the linear term,
+        z = gain · asinh(bend · (u − pivot)) + shift, or u if bend is 0,   for the units.
+
+    `table` (8, d) holds one row for each name in FIELDS.
+    """
+
+    table: Floats
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "table", np.array(self.table, dtype=float, order="C"))
+
+    def __reduce__(self) -> tuple[type, tuple[Floats]]:
+        return Scaling, (self.table,)  # Kernels need the writable copy, even of a memory map.
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scaling) and np.array_equal(self.table, other.table)
+
+    @classmethod
+    def identity(cls, inputs: int) -> "Scaling":
+        return cls(np.tile([[-_LARGEST], [_LARGEST], [0], [1], [0], [0], [1], [0]], inputs))
+
+    @classmethod
+    def fit(cls, X: Floats, robust: bool) -> "Scaling":
+        """Standardise the columns of X (n, d); if `robust`, also fence them and straighten skew."""
+        return cls(np.column_stack([_fit_column(np.sort(column), robust) for column in X.T]))
+
+    def apply(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return u and z, each (n, d), for finite raw rows (n, d)."""
+        straight, warped = np.empty((2, *X.shape[::-1]))
+        forward.scale_rows(np.require(X, float, "CW"), self.table, straight, warped)
+        return straight.T, warped.T
+
+    def derivatives(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return du/dx and dz/dx, each (n, d), at raw rows (n, d)."""
+        low, high, _, scale, bend, pivot, gain, _ = self.table
+        straight = ((low <= X) & (high >= X) & (low < high)) / scale
+        bending = gain * bend / np.hypot(1, bend * (self.apply(X)[0] - pivot))
+        return straight, straight * np.where(bend == 0, 1, bending)
+
+    def raw(self, Z: Floats) -> Floats:
+        """The raw rows (n, d) that the units see as Z (n, d), such as a network's centres."""
+        _, _, offset, scale, bend, pivot, gain, shift = self.table
+        bent = bend != 0
+        straight = np.array(Z, dtype=float)
+        angles = np.clip((straight - shift) / gain, -50, 50)[:, bent]
+        straight[:, bent] = pivot[bent] + np.sinh(angles) / bend[bent]
+        return straight * scale + offset
+
+
+def mean_and_spread(values: Floats) -> tuple[float, float]:
+    """The mean and standard deviation, safe from overflow and underflow. A constant has spread 0."""
+    low, high = values.min(), values.max()
+    if low == high:
+        return float(low), 0.0
+    size = high / 2 - low / 2
+    unit = (values / 2 - low / 2) / size
+    return float(2 * (low / 2 + size * unit.mean())), float(2 * (size * unit.std()))
+
+
+def _fit_column(cells: Floats, robust: bool) -> list[float]:
+    """One column of the table, from sorted cells."""
+    low, high = -_LARGEST, _LARGEST
+    if robust:
+        least, most = _clean_range(cells)
+        with np.errstate(over="ignore"):
+            reach = _REACH * (most - least)
+            low = least if least > cells[0] else max(least - reach, low)
+            high = most if most < cells[-1] else min(most + reach, high)
+        cells = cells.clip(low, high)
+    offset, scale = mean_and_spread(cells)
+    if scale == 0:  # Nothing can be learned about a constant input, so it is held constant.
+        return [offset, offset, offset, 1.0, 0.0, 0.0, 1.0, 0.0]
+    warp = _fit_warp((cells - offset) / scale) if robust else None
+    return [low, high, offset, scale, *(warp or (0.0, 0.0, 1.0, 0.0))]
+
+
+def _clean_range(cells: Floats) -> tuple[float, float]:
+    """The range of sorted cells, less the few at either end that lie grossly apart from all others."""
+    few = min(1 + len(cells) // 200, 20)
+    if len(cells) < 12:
+        return cells[0], cells[-1]
+    first, last = few, len(cells) - 1 - few
+    if cells[first] == cells[last]:  # A rare flag, not a typing error.
+        return cells[0], cells[-1]
+    for _ in range(few):
+        limit = _GROSS_GAP * (cells[last] / 2 - cells[first] / 2)
+        first -= bool(cells[first] / 2 - cells[first - 1] / 2 <= limit)
+        last += bool(cells[last + 1] / 2 - cells[last] / 2 <= limit)
+    return cells[first], cells[last]
+
+
+def _fit_warp(cells: Floats) -> tuple[float, float, float, float] | None:
+    """The asinh that makes sorted, standardised cells look most normal, if they are far from it."""
+    quantiles = cells[(_LEVELS * len(cells)).astype(int)]
+    low, lower, middle, upper, high = quantiles[[0, 50, 100, 149, -1]]
+    # Only a long tail squeezes the bulk of a column together. Flags and codes have no bulk.
+    if upper - lower > 0.8 or len(np.unique(quantiles[50:150])) < 5:
+        return None
+    pivots, bends = (grid.ravel() for grid in np.meshgrid([low, middle, high], _BENDS))
+    candidates = np.vstack([quantiles, np.arcsinh(bends[:, None] * (quantiles - pivots[:, None]))])
+    misfit = 1 - (candidates * _NORMAL_SCORES).mean(axis=1) / candidates.std(axis=1) / _NORMAL_SCORES.std()
+    best = int(np.argmax(misfit <= misfit.min() + 0.003)) - 1  # The gentlest of the good ones.
+    if best < 0:
+        return None
+    mean, spread = mean_and_spread(np.arcsinh(bends[best] * (cells - pivots[best])))
+    return bends[best], pivots[best], 1 / spread, -mean / spread
