@@ -1,0 +1,139 @@
+import pickle
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from rbf_evo.model.columns import CellWarning, Columns
+
+pytestmark = pytest.mark.filterwarnings("error")
+JANUARY_31 = datetime(2024, 1, 31, tzinfo=UTC).timestamp()
+
+
+def fitted(**cells):
+    return Columns.fit(pd.DataFrame(cells))
+
+
+def encoded(columns, **cells):
+    return columns.encode(pd.DataFrame(cells)).tolist()
+
+
+def test_each_kind_of_column():
+    frame = pd.DataFrame(
+        {
+            "count": pd.array([1, None, 5, 9], "Int64"),
+            "ok": pd.array([True, False, None, True], "boolean"),
+            "colour": ["red", "blue", None, "green"],
+            "sex": pd.Categorical([2, 1, 1, 2]),
+            "day": pd.to_datetime(["2024-01-31 01:00"] * 3 + [None]).tz_localize("Europe/Prague"),
+            "wait": pd.to_timedelta([1, 2, 3, 4], "min"),
+        }
+    )
+    columns = Columns.fit(frame)
+    assert columns.owners == ["count", "ok", "colour", "colour", "colour", "sex", "day", "wait"]
+    assert not columns.all_numeric
+    assert columns.encode(frame).tolist() == [
+        [1, 1, 0, 0, 1, 1, JANUARY_31, 60],
+        [5, 0, 1, 0, 0, 0, JANUARY_31, 120],
+        [5, 1, 1 / 3, 1 / 3, 1 / 3, 0, JANUARY_31, 180],
+        [9, 1, 0, 1, 0, 1, JANUARY_31, 240],
+    ]
+    assert "column 'count': 1 missing cell filled with the median, 5" in columns.describe()
+    assert pickle.loads(pickle.dumps(columns)) == columns == Columns.fit(frame.copy())
+
+
+@given(st.permutations(range(4)), st.sampled_from([str, str.upper, " {} ".format]))
+def test_columns_match_by_name(order, respell):
+    frame = pd.DataFrame(np.arange(8.0).reshape(2, 4), columns=["a", "Big b", "c", "target"])
+    columns = Columns.fit(frame.iloc[:, :3])
+    assert columns.all_numeric
+    assert_array_equal(columns.encode(frame.iloc[:, order].rename(columns=respell)), [[0, 1, 2], [4, 5, 6]])
+
+
+def test_integer_labels_are_names_too():
+    frame = pd.DataFrame([[1.0, 2.0]])
+    assert Columns.fit(frame).encode(frame[[1, 0]]).tolist() == [[1, 2]]
+
+
+def test_names_that_differ_only_by_case_match_exactly():
+    columns = fitted(x=[1], X=[2])
+    assert encoded(columns, X=[4], x=[3]) == [[3, 4]]
+    with pytest.raises(ValueError, match="no column 'X'"):
+        encoded(columns, x=[3])
+
+
+def test_a_repeated_name_is_an_error():
+    with pytest.raises(ValueError, match="2 columns named 'a'"):
+        Columns.fit(pd.DataFrame([[1, 2]], columns=["a", "a "]))
+    with pytest.raises(ValueError, match="2 columns named 'ab'"):
+        encoded(fitted(ab=[1]), AB=[1], Ab=[2])
+
+
+@pytest.mark.parametrize("cells", [[1.0, np.inf], ["1", "-inf"]])
+def test_infinity_names_its_cell(cells):
+    frame = pd.DataFrame({"a": cells}, index=[10, 11])
+    for call in (Columns.fit, fitted(a=[1.0]).encode):
+        with pytest.raises(ValueError, match="infinity in row 11, column 'a'"):
+            call(frame)
+
+
+def test_unusable_cells_are_filled_and_reported():
+    with pytest.warns(CellWarning, match="'pink' in row 1"):
+        assert encoded(fitted(c=["a", "b", "b", "b"]), c=["A ", "pink"]) == [[0], [0.75]]
+    with pytest.warns(CellWarning, match="'oops' in row 2"):
+        assert encoded(fitted(n=["1", "2", "oops", "7"]), n=["1", "2.5", "oops"]) == [[1], [2.5], [2]]
+    with pytest.warns(CellWarning, match="filled in row 0"):
+        assert encoded(fitted(n=[1, 2, 7]), n=[np.nan]) == [[2]]
+    with pytest.raises(ValueError, match="must hold numbers, but has '3 m' in row 0"):
+        encoded(fitted(n=[1, 2, 7]), n=["3 m"] * 5)
+
+
+def test_categories_that_look_like_numbers_still_match():
+    assert encoded(fitted(c=["1", "2", "x"]), c=[2.0, 1.0]) == [[0, 1, 0], [1, 0, 0]]
+    assert encoded(fitted(c=["007", "012", "100"]), c=[7, 100]) == [[1, 0, 0], [0, 0, 1]]
+    assert encoded(fitted(c=["007", "7"]), c=["7", "007"]) == [[1], [0]]
+
+
+def test_many_gaps_get_an_input_of_their_own():
+    columns = fitted(a=[1.0, 2.0, 3.0] + [None] * 5)
+    assert not columns.all_numeric
+    assert encoded(columns, a=[3, None]) == [[3, 0], [2, 1]]
+
+
+def test_very_many_categories_are_bounded_with_a_warning():
+    frame = pd.DataFrame({"town": [f"t{i % 100}" for i in range(300)] + ["t99"]})
+    with pytest.warns(CellWarning, match="outside the 32 categories"):
+        inputs = Columns.fit(frame).encode(frame)
+    assert inputs.shape == (301, 33)
+    assert (inputs.sum(axis=1) == 1).all()
+    assert inputs[-1, -1] == 0
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2024-01-31", "2024/1/31", "31.01.2024", "1/31/24", "31 Jan 2024", "January 31, 2024"),
+        *("2024-01-31T05:30:00+05:30", "1/31/2024 12:00 AM", "2024-01-31 0:00", "2024-01-31 00:00:00Z"),
+        date(2024, 1, 31),
+        pd.Timestamp("2024-01-30 19:00", tz="America/New_York"),
+    ],
+)
+def test_dates_in_any_spelling(cell):
+    assert encoded(fitted(day=[cell]), day=[cell]) == [[JANUARY_31]]
+
+
+def test_the_order_of_day_and_month_is_remembered_and_never_guessed():
+    assert encoded(fitted(day=["31/01/2024"]), day=["01/02/2024"]) == [[JANUARY_31 + 86400]]
+    with pytest.raises(ValueError, match="day or the month, '01/02/2024' in row 0"):
+        fitted(day=["01/02/2024", "03/04/2024"])
+
+
+def test_bare_rows_are_taken_in_training_order():
+    columns = fitted(n=[1, None, 3], c=["a", "b", "a"])
+    assert columns.encode([[None, "b"], [4, "a"]]).tolist() == [[1, 1], [4, 0]]
+    with pytest.raises(ValueError, match="1 columns, but the network takes 2"):
+        columns.encode(np.zeros((3, 1)))
