@@ -1,0 +1,222 @@
+"""The model file: versioned JSON with a checksum. docs/formats.md describes each field."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..choices import one_of
+from ..kernels.compile import Floats
+from .atomic import write_atomically
+from .columns import Columns, Layout
+from .columns.column import IS_MISSING, KINDS, VALUE, Column, Input
+from .network import RBFNetwork
+from .scaling import FIELDS, Scaling
+from .target import Target
+
+FORMAT = "rbf_evo network"
+VERSION = 1
+MOST_BYTES = 128 * 2**20
+_ARRAYS = ("centers", "widths", "norms", "weights", "linear", "bias")
+_LABEL_TYPES = ("str", "object", "bool", "float16", "float32", "float64") + tuple(
+    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+)
+_NONE = type(None)
+
+
+def save(network: RBFNetwork, path: str | os.PathLike[str]) -> None:
+    """Write the network as JSON. If that fails, an older file at `path` is left as it was."""
+    document = to_document(network)
+    lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
+    data = ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+    if len(data) > MOST_BYTES:
+        raise ValueError(f"cannot save {os.fspath(path)}: {_too_large()}; use fewer units or diagonal norms")
+    write_atomically(path, data)
+
+
+def load(path: str | os.PathLike[str]) -> RBFNetwork:
+    """Read a network that `save` wrote. No code in the file is ever run."""
+    try:
+        return from_document(_read_json(path))
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
+
+
+def to_document(network: RBFNetwork) -> dict[str, Any]:
+    """The network as the plain dicts, lists, numbers and text of its file, checksum included."""
+    network.check()
+    target, columns = network.target, network.columns
+    arrays = network.arrays() | {"norms": network.compact_norms}
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "activation": network.activation,
+        "columns": columns and json.loads(json.dumps(asdict(columns))),
+        "scaling": dict(zip(FIELDS, network.scaling.table.tolist(), strict=True)),
+        "target": {
+            "names": None if target.names is None else [str(name) for name in target.names],
+            "flat": bool(target.flat),
+            "offset": np.asarray(target.offset, float).tolist(),
+            "scale": np.asarray(target.scale, float).tolist(),
+            "labels": None if target.labels is None else plain_labels(target.labels),
+            "label_type": None if target.labels is None else _label_type(target.labels),
+        },
+        **{name: arrays[name].astype(float).tolist() for name in _ARRAYS},
+    }
+    _read_network(document)  # What could not be loaded is not written.
+    return document | {"checksum": checksum(document)}
+
+
+def from_document(document: Any) -> RBFNetwork:
+    """The network that `to_document` described, or a ValueError that says what is wrong."""
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError("it is not an rbf_evo model file")
+    version = document.get("version")
+    if type(version) is not int or version < 1:
+        raise ValueError("it is damaged: it has no valid format version")
+    if version > VERSION:
+        raise ValueError(f"its format version {version} is newer than {VERSION}: upgrade rbf_evo")
+    if document.get("checksum") != checksum(document):
+        raise ValueError("it was altered or damaged after it was saved: the checksum does not match")
+    try:
+        return _read_network(document)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"it is damaged: {error}") from None
+
+
+def checksum(document: dict[str, Any]) -> str:
+    """SHA-256 of all other fields as compact JSON with sorted keys, so that layout does not count."""
+    content = {key: value for key, value in document.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+
+
+def plain_labels(labels: NDArray[Any]) -> list[Any]:
+    """Labels (classes,) as Python's own numbers, booleans and text."""
+    values = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    if labels.dtype.kind in "mM" or not all(isinstance(value, str | int | float) for value in values):
+        raise ValueError(f"only numbers, booleans and text can be stored as labels, not {labels[0]!r}")
+    return values
+
+
+def _label_type(labels: NDArray[Any]) -> str:
+    return "str" if labels.dtype.kind in "UT" else labels.dtype.name
+
+
+def _too_large() -> str:
+    return f"it is larger than the limit of {MOST_BYTES / 2**20:g} MiB for a model file"
+
+
+def _read_json(path: str | os.PathLike[str]) -> Any:
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size > MOST_BYTES:
+            raise ValueError(_too_large())
+        data = file.read((size or MOST_BYTES) + 1)  # A pipe has no size.
+    if len(data) > MOST_BYTES:
+        raise ValueError(_too_large())
+    if not data.strip():
+        raise ValueError("it is empty")
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        if data.lstrip().startswith(b"{"):
+            raise ValueError(f"it is truncated or damaged, and not valid JSON ({error})") from None
+        raise ValueError("it is not an rbf_evo model file, which is JSON") from None
+
+
+def _field(record: Any, key: str, *types: type) -> Any:
+    if not isinstance(record, dict) or key not in record or type(record[key]) not in types:
+        raise ValueError(f"the field {key!r} is missing or of the wrong type")
+    return record[key]
+
+
+def _texts(record: Any, key: str) -> tuple[str, ...]:
+    values = _field(record, key, list)
+    if not all(isinstance(value, str) for value in values):
+        raise ValueError(f"the field {key!r} must hold text")
+    return tuple(values)
+
+
+def _numbers(values: Any, key: str, shape: tuple[int, ...] | None = None) -> Floats:
+    array = np.array(values)
+    if array.dtype.kind not in "if" or not np.isfinite(array).all() or shape not in (None, array.shape):
+        raise ValueError(
+            f"the field {key!r} must hold finite numbers" + f" of the shape {shape}" * bool(shape)
+        )
+    return array.astype(float)
+
+
+def _read_network(document: dict[str, Any]) -> RBFNetwork:
+    arrays: dict[str, Any] = {name: _numbers(_field(document, name, list), name) for name in _ARRAYS}
+    inputs, outputs = arrays["centers"].shape[-1], len(arrays["bias"])
+    fields = _field(document, "scaling", dict)
+    scaling = {name: _numbers(_field(fields, name, list), name, (inputs,)) for name in FIELDS}
+    if not scaling["scale"].all() or (scaling["low"] > scaling["high"]).any():
+        raise ValueError("the scaling has a scale of 0, or a low above its high")
+    columns = _field(document, "columns", dict, _NONE)
+    return RBFNetwork(
+        **arrays,
+        activation=_field(document, "activation", str),
+        scaling=Scaling(np.array(list(scaling.values()))),
+        target=_read_target(_field(document, "target", dict), outputs),
+        columns=None if columns is None else _read_columns(columns, inputs),
+    )
+
+
+def _read_target(record: dict[str, Any], outputs: int) -> Target:
+    offset, scale = (_numbers(_field(record, key, list), key, (outputs,)) for key in ("offset", "scale"))
+    labels, flat = _field(record, "labels", list, _NONE), _field(record, "flat", bool)
+    if labels is not None:
+        dtype = one_of("label_type", _field(record, "label_type", str), _LABEL_TYPES)
+        if len(labels) != max(outputs, 2) or not all(isinstance(v, str | int | float) for v in labels):
+            raise ValueError(f"a network of {outputs} outputs needs {max(outputs, 2)} labels")
+        labels = np.array(labels, dtype=dtype)
+    elif flat and outputs > 1:
+        raise ValueError(f"a flat target has one output, not {outputs}")
+    names = None if _field(record, "names", list, _NONE) is None else _texts(record, "names")
+    return Target(offset, scale, labels, flat, names)
+
+
+def _read_columns(record: dict[str, Any], inputs: int) -> Columns:
+    sources = tuple(_read_column(source) for source in _field(record, "sources", list))
+    layout = _field(record, "layout", dict, _NONE)
+    columns = Columns(sources, None if layout is None else _read_layout(layout))
+    if len(columns.owners) != inputs:
+        raise ValueError(f"the columns give {len(columns.owners)} inputs, but the network takes {inputs}")
+    if columns.layout and not set(columns.names) <= set(columns.layout.names):
+        raise ValueError("the layout lacks some of the columns")
+    return columns
+
+
+def _read_column(record: Any) -> Column:
+    kind, levels = one_of("kind", _field(record, "kind", str), KINDS), _texts(record, "levels")
+    pairs = _field(record, "inputs", list)
+    inputs = _numbers(pairs, "inputs", (len(pairs), 2)).tolist()
+    takes = {IS_MISSING, *(range(len(levels)) if kind == "category" else [VALUE])}
+    if any(take not in takes for take, _ in inputs):
+        raise ValueError(f"the field 'inputs' does not suit a {kind} column")
+    return Column(
+        _field(record, "name", str),
+        kind,
+        tuple(Input(int(take), fill) for take, fill in inputs),
+        levels,
+        _field(record, "gaps", int),
+        _field(record, "day_first", bool, _NONE),
+    )
+
+
+def _read_layout(record: dict[str, Any]) -> Layout:
+    names, roles = _texts(record, "names"), _texts(record, "roles")
+    spans = tuple(
+        None if span is None else tuple(_numbers(span, "spans", (2,)).tolist())
+        for span in _field(record, "spans", list)
+    )
+    if not len(names) == len(roles) == len(spans):
+        raise ValueError("the layout's names, roles and spans differ in length")
+    return Layout(
+        names, roles, spans, _field(record, "has_header", bool), _field(record, "decimal", str, _NONE)
+    )
