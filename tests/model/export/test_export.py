@@ -1,0 +1,194 @@
+import ctypes
+import json
+import pickle
+import runpy
+import shutil
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from oracle import NORMS, random_network
+
+from rbf_evo.kernels.activations import FORMULAS
+from rbf_evo.model.columns import Columns
+from rbf_evo.model.export import FORMATS
+from rbf_evo.model.scaling import Scaling
+from rbf_evo.model.target import Target
+
+pytestmark = pytest.mark.filterwarnings("ignore::rbf_evo.model.columns.CellWarning")
+AWKWARD = ['say "hi" \\', "*/ ??/ $x {0}", "two\nlines'''\"\"\"", "žluť 😀1"]
+
+
+def compiled(network, folder):
+    if not shutil.which("gcc"):
+        pytest.skip("needs gcc")
+    network.export(folder / "net.c", "c")
+    flags = "-std=c99 -pedantic -Wall -Wextra -Werror -O2 -shared -fPIC"
+    subprocess.run(["gcc", *flags.split(), "net.c", "-o", "net.so", "-lm"], cwd=folder, check=True)
+    return ctypes.CDLL(str(folder / "net.so"))
+
+
+def run_c(network, folder, X):
+    library, X = compiled(network, folder), np.ascontiguousarray(X)
+
+    def call(function, shape, dtype):
+        out = np.empty(shape, dtype)
+        function(X.ctypes, ctypes.c_size_t(len(X)), out.ctypes)
+        return out
+
+    if network.labels is None:
+        return [
+            call(library.rbf_predict, len(X) if network.target.flat else (len(X), len(network.bias)), float)
+        ]
+    labels = network.labels[call(library.rbf_predict, len(X), np.intc)]
+    return labels, call(library.rbf_predict_proba, (len(X), len(network.labels)), float)
+
+
+def run_onnx(network, folder, X):
+    network.export(folder / "net.onnx", "onnx")
+    onnx.checker.check_model(folder / "net.onnx", full_check=True)
+    return onnxruntime.InferenceSession(folder / "net.onnx").run(None, {"X": X})
+
+
+def as_python(network, folder):
+    network.export(folder / "net.py", "python")
+    return runpy.run_path(str(folder / "net.py"))
+
+
+def run_python(network, folder, X):
+    names = as_python(network, folder)
+    return [names[name](X) for name in ("predict", "predict_proba") if name in names]
+
+
+RUNNERS = {"c": run_c, "onnx": run_onnx, "python": run_python}
+
+
+def check(answers, network, X):
+    if network.labels is None:
+        assert_allclose(answers[0], network.predict(X), rtol=1e-11, atol=1e-11, strict=True)
+    else:
+        assert repr(answers[0].tolist()) == repr(network.predict(X).tolist())
+        assert_allclose(answers[1], network.predict_proba(X), atol=1e-11, strict=True)
+
+
+def hard_rows(rng):
+    """A scaling, and rows with a timestamp, a long tail, tiny numbers, a constant and cells far outside."""
+    X = np.column_stack(
+        [1.7e12 + rng.normal(size=200), rng.lognormal(0, 2, 200), 1e-9 * rng.normal(size=200), np.ones(200)]
+    )
+    scaling = Scaling.fit(X, robust=True)
+    assert scaling.table[4].any()
+    return scaling, np.vstack([X, -X[:3], 1e200 * X[:3]])
+
+
+@pytest.mark.parametrize("activation", FORMULAS)
+@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize("to", FORMATS)
+def test_regression_matches_predict(rng, tmp_path, to, norm, activation):
+    scaling, X = hard_rows(rng)
+    m = 2 if norm == "diagonal" else 1
+    target = Target(rng.normal(size=m), rng.uniform(1, 9, m), flat=norm == "full")
+    network = random_network(rng, 11, 4, m, norm, activation=activation, scaling=scaling, target=target)
+    check(RUNNERS[to](network, tmp_path, X), network, X)
+
+
+@pytest.mark.parametrize("labels", [AWKWARD, [False, True], [2, 4], [0.5, 1.0, 3.0]])
+@pytest.mark.parametrize("to", FORMATS)
+def test_classification_matches_predict(rng, tmp_path, to, labels):
+    m = len(labels) if len(labels) > 2 else 1
+    network = random_network(rng, m=m, target=Target(np.zeros(m), np.ones(m), np.array(labels), True))
+    X = rng.normal(size=(99, 3)) * np.geomspace(0.1, 1000, 99)[:, None]
+    check(RUNNERS[to](network, tmp_path, X), network, X)
+
+
+@pytest.mark.parametrize("norm", ["diagonal", "full"])
+@pytest.mark.parametrize("to", FORMATS)
+def test_narrow_units_far_from_the_origin(rng, tmp_path, to, norm):
+    network = random_network(rng, norm=norm, linear=None)
+    network.centers += 1e9
+    network.widths *= 1e-5
+    X = network.centers + 1e-5 * rng.normal(size=(5, 3))
+    check(RUNNERS[to](network, tmp_path, X), network, X)
+
+
+@pytest.fixture
+def table_network(rng):
+    frame = pd.DataFrame(
+        {
+            AWKWARD[1]: np.where(np.arange(40) % 4, rng.normal(size=40), np.nan),
+            AWKWARD[2]: rng.choice(AWKWARD, 40),
+            "day": pd.date_range("2024-01-20", periods=40, tz="Asia/Tokyo"),
+            "ok": rng.random(40) > 0.5,
+        }
+    )
+    columns = Columns.fit(frame)
+    scaling = Scaling.fit(columns.encode(frame), True)
+    frame.iloc[:2, 1], frame.iloc[2, 2] = ["unseen", None], pd.NaT
+    return random_network(rng, d=len(columns.owners), columns=columns, scaling=scaling), frame
+
+
+@pytest.mark.parametrize("to", ["c", "onnx"])
+def test_a_table_goes_in_as_one_number_for_each_column(table_network, tmp_path, to):
+    network, frame = table_network
+    places = [99, np.nan, *map(sorted(AWKWARD).index, frame.iloc[2:, 1])]
+    seconds = (frame["day"] - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    X = np.column_stack([frame.iloc[:, 0], places, seconds, frame["ok"]])
+    check(RUNNERS[to](network, tmp_path, X), network, frame)
+
+
+def test_python_takes_the_raw_table(table_network, tmp_path):
+    network, frame = table_network
+    predict = as_python(network, tmp_path)["predict"]
+    for raw in (
+        frame.iloc[:, ::-1].rename(columns=str.upper),
+        frame.to_dict("list"),
+        frame.to_numpy().tolist(),
+    ):
+        with pytest.warns(UserWarning, match="'unseen', treated as missing in rows 0"):
+            check([predict(raw)], network, frame)
+
+
+def test_python_needs_only_numpy(table_network, tmp_path):
+    network, frame = table_network
+    network.export(tmp_path / "net.py", "python")
+    (tmp_path / "rows").write_bytes(pickle.dumps(frame[3:].astype({"day": str}).to_dict("list")))
+    code = (
+        "import sys, pickle; sys.modules.update(rbf_evo=None, pandas=None, numba=None, scipy=None); "
+        "import net; print(net.predict(pickle.load(open('rows', 'rb'))).tolist())"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
+    check([np.array(json.loads(output))], network, frame[3:])
+
+
+def test_python_needs_little_memory_beyond_its_answer(rng, tmp_path):
+    predict, X = as_python(random_network(rng, h=30), tmp_path)["predict"], rng.normal(size=(100_000, 3))
+    tracemalloc.start()
+    predict(X)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4e6
+
+
+def test_names_stay_text_in_c(table_network, tmp_path):
+    network, frame = table_network
+    library = compiled(network, tmp_path)
+    names = (ctypes.c_char_p * 5).in_dll(library, "rbf_columns")
+    assert list(names) == [*(name.encode() for name in frame), None]
+    library.rbf_category.restype = ctypes.c_double
+    assert [library.rbf_category(1, level.encode()) for level in sorted(AWKWARD)] == [0, 1, 2, 3]
+    assert np.isnan(library.rbf_category(1, b"unseen"))
+
+
+def test_mistakes_name_the_fix(rng, tmp_path, monkeypatch):
+    with pytest.raises(ValueError, match="did you mean 'onnx'"):
+        random_network(rng).export(tmp_path / "net", "onx")
+    monkeypatch.delitem(sys.modules, "rbf_evo.model.export.onnx", raising=False)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(ImportError, match=r"\.\[onnx\]"):
+        random_network(rng).export(tmp_path / "net", "onnx")
