@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+
+from rbf_evo.model.columns import Columns
+from rbf_evo.tables import read_for_training
+
+HOUSES = """\
+Id,area,town,code,spare,price
+1,50,Brno,007,,1.5
+2,?,Praha,012,,2.5
+3,70,Brno,007,,
+4,big,Brno,012,,4.5
+5,90,Praha,007,,5.5
+6,95,Praha,007,,6.5
+"""
+
+
+def test_everything_decided_is_said(saved):
+    data = read_for_training(saved(HOUSES), " PRICE")
+    assert list(data.X) == ["area", "town", "code"]
+    assert data.y.to_dict() == {2: 1.5, 3: 2.5, 5: 4.5, 6: 5.5, 7: 6.5}
+    assert data.columns.sources == Columns.fit(data.X).sources
+    notes = "\n".join(data.notes)
+    for fact in (
+        "read 6 rows and 6 columns",
+        "task: regression of 'price'",
+        "1 row without a target: row 4",
+        "'Id', which looks like an id",
+        "'spare', which has no values",
+        "2 missing cells filled with the median, 90",
+        "'big' in row 5",
+        "2 categories ('007', '012')",
+    ):
+        assert fact in notes
+
+
+def test_targets_drops_and_keeps_by_name_or_number(saved):
+    data = read_for_training(saved(HOUSES), ["6", "area"], drop=[3], keep="id")
+    assert (list(data.X), list(data.y), data.task) == (["Id", "code"], ["price", "area"], "regression")
+    assert data.y.index.tolist() == [2, 6, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "task", "expected"),
+    [
+        ("y", "2 4 2 4", "classification", [2, 4, 2, 4]),
+        ("y", "3 5 9 6", "regression", [3.0, 5.0, 9.0, 6.0]),
+        ("Class", "0 1 2 1", "classification", [0, 1, 2, 1]),
+        ("y", "a b NA b", "classification", ["a", "b", "b"]),
+        ("y", "EU NA EU ?", "classification", ["EU", "NA", "EU"]),
+        ("y", "1 2 x 1", "classification", ["1", "2", "x", "1"]),
+        ("y", "01 02 01 03", "classification", ["01", "02", "01", "03"]),
+        ("y", "1.5 2 oops 3", "regression", [1.5, 2.0, 3.0]),
+    ],
+)
+def test_the_task_follows_the_target(saved, name, cells, task, expected):
+    data = read_for_training(saved(f"x,{name}\n" + "".join(f"0.5,{cell}\n" for cell in cells.split())), name)
+    assert (data.task, repr(data.y.tolist())) == (task, repr(expected))
+
+
+def test_the_task_can_be_set(saved):
+    assert read_for_training(saved("x,y\n1,2\n2,4\n"), "y", task="regression").y.dtype == float
+    assert read_for_training(saved("x,y\n1,2\n2,4\n3,5\n"), "y", task="classification").y.dtype == np.int64
+
+
+def test_the_name_of_the_target_reveals_a_header_of_numbers(saved):
+    data = read_for_training(saved("400,410,420,kind\n1,2,3,a\n4,5,6,b\n7,8,9,a\n"), "kind")
+    assert list(data.X) == ["400", "410", "420"]
+
+
+def test_ids_with_no_header_and_measurements_that_resemble_them(saved):
+    def inputs(first):
+        return list(read_for_training(saved("".join(f"{first(i)},{i % 3},{i}.5\n" for i in range(20)))).X)
+
+    assert inputs(lambda i: 1_000_025 + 37 * i) == inputs("P{}_X".format) == inputs(str) == ["column2"]
+    assert inputs(lambda i: 20 + 3 * i) == inputs(lambda i: 1_700_000_000 + i) == ["column1", "column2"]
+
+
+def test_arff_and_keel(saved):
+    data = read_for_training(
+        saved(
+            "% a comment\n@RELATION cars\n@attribute speaker integer [0, 9]\n@attribute grade{1, 2, 3}\n"
+            "@attribute 'top speed' real\n@attribute make {'a, b', c}\n@attribute doors {2, 4}\n"
+            "@inputs 'top speed', make, doors\n@outputs grade\n@data\n"
+            "1, 1, 1.5, 'a, b', 2\n% another\n2,2,<null>,c,4\n3,3,?,\"a, b\",2\n"
+        )
+    )
+    assert (data.task, data.y.to_dict()) == ("classification", {11: 1, 13: 2, 14: 3})
+    assert [(column.name, column.levels, column.gaps) for column in data.columns.sources] == [
+        ("top speed", (), 2),
+        ("make", ("a, b", "c"), 0),
+        ("doors", ("2", "4"), 0),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (HOUSES, {"target": "prize"}, "did you mean 'price'"),
+        (HOUSES, {"target": 0}, "numbered from 1 to 6"),
+        (HOUSES, {"target": 6, "drop": "price"}, "both a target and dropped"),
+        (HOUSES, {"target": "town", "task": "regression"}, "must hold numbers, but has 'Brno' in row 2"),
+        (HOUSES, {"target": [3, 4], "task": "classification"}, "one target"),
+        (HOUSES, {"target": "spare"}, "no row has a value"),
+        ("1,2\n3,4\n", {"target": "y"}, "no header"),
+        ("a,a,y\n1,2,3\n", {}, "2 columns named 'a'"),
+        ("a,y\n1,x\n2,x\n", {}, "only one class"),
+        ("a,y\n1,2\ninf,3\n", {}, "infinity in row 3, column 'a'"),
+        ("a,y\n" + "".join(f"{i} kg,{i}\n" for i in range(9)), {}, "unit \\('0 kg' in row 2"),
+    ],
+    ids=range(11),
+)
+def test_mistakes_name_the_cause(saved, text, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_for_training(saved(text), **options)
