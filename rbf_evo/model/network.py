@@ -127,7 +127,7 @@ class RBFNetwork:
 
     def check(self) -> None:
         """Raise a ValueError if the arrays do not fit together, or hold an impossible value."""
-        self._check_shapes()
+        self.check_shapes()
         for name, values in self.arrays().items():
             finite_floats(values, name)
         if (self.widths <= 0).any():
@@ -146,7 +146,7 @@ class RBFNetwork:
             "bias": self.bias,
         }
 
-    def _check_shapes(self) -> None:
+    def check_shapes(self) -> None:
         # Kernels check no bounds, and users may replace any array.
         h, d, m = len(self.centers), self.n_inputs, len(self.target.offset)
         needed = (h, d), (h,), (h, d) if self._norms.ndim == 2 else (h, d, d), (h, m), (d, m), (m,)
@@ -188,7 +188,7 @@ class RBFNetwork:
 
     def outputs(self, rows: Floats, slopes: Floats = _NO_SLOPES) -> Floats:
         """Scaled outputs or logits (n, m) for raw numeric rows (n, d); dφ/ds goes to `slopes` (h, n)."""
-        self._check_shapes()
+        self.check_shapes()
         (n, d), m = rows.shape, len(self.bias)
         if d != self.n_inputs:
             as_rows(rows, self.n_inputs)

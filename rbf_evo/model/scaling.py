@@ -47,6 +47,10 @@ class Scaling:
         """Standardise the columns of X (n, d); if `robust`, also fence them and straighten skew."""
         return cls(np.column_stack([_fit_column(np.sort(column), robust) for column in X.T]))
 
+    def unfenced(self) -> "Scaling":
+        """The same scaling with no clipping."""
+        return Scaling(np.concatenate([self.identity(self.table.shape[1]).table[:2], self.table[2:]]))
+
     def apply(self, X: Floats) -> tuple[Floats, Floats]:
         """Return u and z, each (n, d), for finite raw rows (n, d)."""
         straight, warped = np.empty((2, *X.shape[::-1]))

@@ -1,0 +1,1 @@
+"""The search: its settings, one generation, the run, and what comes out."""

@@ -1,0 +1,127 @@
+"""A run's checkpoint: who may write it, when it is written, and whether it belongs to this run."""
+
+import hashlib
+import inspect
+import json
+import time
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from ..model.atomic import write_atomically
+from ..model.network import RBFNetwork
+from . import snapshot
+from .search import Search
+from .state import State
+
+_TIME_SHARE = 0.02
+
+
+class Checkpoint:
+    """Holds the path's lock from entry to exit. The system lifts it if the process dies."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.path = Path(path)
+        self.lock = FileLock(f"{self.path}.lock", blocking=False)
+        self.stored: snapshot.Snapshot | None = None
+        self.identity: dict[str, Any] = {}
+        self.unsaved: State | None = None
+        self.next_save = 0.0
+
+    def __enter__(self) -> "Checkpoint":
+        if self.path.is_dir():
+            raise IsADirectoryError(f"the checkpoint {self.path} is a folder: name a file")
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            self.lock.acquire()
+        except Timeout:
+            raise RuntimeError(f"another run is using the checkpoint {self.path}") from None
+        try:
+            self.stored = snapshot.read(self.path) if self.path.exists() else None
+        except BaseException:
+            self.lock.release()
+            raise
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        try:
+            self.flush()  # So that Ctrl-C or an error loses only the generation in progress.
+        finally:
+            self.lock.release()
+
+    @property
+    def seed(self) -> int | None:
+        return None if self.stored is None else self.stored.identity["seed"]
+
+    def resume(self, search: Search, initial: Sequence[RBFNetwork], generations: int | None) -> State:
+        """The stored state, or an empty one if the file is new."""
+        self.identity = _identity(search, initial)
+        if self.stored is None:
+            self.offer(State())  # A path that cannot be written fails now, not after the first generation.
+            return State()
+        differences = [
+            f"{key} was {self.stored.identity.get(key)!r} and is now {value!r}"
+            for key, value in self.identity.items()
+            if self.stored.identity.get(key) != value
+        ]
+        if differences:
+            raise ValueError(f"the checkpoint {self.path} is of another run: {'; '.join(differences)}")
+        state = self.stored.restore(search)
+        if generations is not None and len(state.records) - 1 > generations:
+            raise ValueError(
+                f"the checkpoint {self.path} is already at generation {len(state.records) - 1}, "
+                f"past generations={generations}"
+            )
+        return state
+
+    def offer(self, state: State) -> None:
+        """Save the state now, or later if saving has had its share of the time."""
+        self.unsaved = state
+        if time.perf_counter() >= self.next_save:
+            self.flush()
+
+    def flush(self) -> None:
+        state, self.unsaved = self.unsaved, None
+        if state is not None:
+            start = time.perf_counter()
+            write_atomically(self.path, snapshot.encode(self.identity, state))
+            self.next_save = start + (time.perf_counter() - start) / _TIME_SHARE
+
+
+def _identity(search: Search, initial: Sequence[RBFNetwork]) -> dict[str, Any]:
+    """All that decides the course of a run, as JSON would store it."""
+    own = [plugin for stage in search.plugins.values() for plugin in stage if not plugin.built_in]
+    identity = {
+        "seed": search.seed,
+        **search.config.to_dict(),
+        **{f"the data's {part}": value for part, value in search.data.fingerprint().items()},
+        **{f"the code of {plugin.label}": _code_digest(plugin.function) for plugin in own},
+        "initial": [_plain(network.centers) for network in initial],
+    }
+    return json.loads(json.dumps(identity, default=_plain))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, np.ndarray):
+        return hashlib.sha256(repr(value.tolist()).encode()).hexdigest()[:16]
+    return getattr(value, "__qualname__", type(value).__qualname__)  # A repr could hold an address.
+
+
+def _code_digest(function: Any) -> str:
+    """Tells two lambdas apart, and an operator from its edited self. Comments and layout do not count."""
+
+    def parts(item: Any) -> Any:
+        if isinstance(item, CodeType):
+            return [item.co_code.hex(), item.co_names, [parts(constant) for constant in item.co_consts]]
+        return sorted(map(repr, item)) if isinstance(item, frozenset) else repr(item)
+
+    defaults = [p.default for p in inspect.signature(function).parameters.values()]
+    text = json.dumps([parts(getattr(function, "__code__", None)), defaults], default=_plain)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

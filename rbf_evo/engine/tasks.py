@@ -1,0 +1,71 @@
+"""The work that workers do: refining and scoring one network."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from numpy.random import Generator
+
+from ..individual import Individual
+from ..operators import fitness
+from ..problem.problem import Problem
+from ..problem.scores import Score
+from .calls import fitness_of, transform
+from .plugins import Plugin
+from .search import Search
+
+
+@dataclass(frozen=True)
+class Context:
+    """All that a worker needs to know of a search. It is sent to each worker once."""
+
+    folds: list[Problem]
+    sample: Problem
+    refiners: list[Plugin]
+    fitness: list[Plugin]
+
+    @classmethod
+    def of(cls, search: Search) -> "Context":
+        return cls(search.folds, search.sample, search.plugins["refine"], search.plugins["fitness"])
+
+    @property
+    def plain_fitness(self) -> bool:
+        return [(plugin.function, plugin.share) for plugin in self.fitness] == [(fitness.loss, 1)]
+
+
+class Step(NamedTuple):
+    """One refiner's run: the loss before and after it, and its work."""
+
+    label: str
+    before: float
+    after: float
+    work: float
+
+
+class Outcome(NamedTuple):
+    individual: Individual
+    fitness: float
+    score: Score
+    steps: list[Step]
+
+
+def refine(context: Context, individual: Individual, rng: Generator, problem: Problem) -> Individual:
+    for plugin in context.refiners:
+        if rng.random() < plugin.share:
+            (individual,) = transform(plugin, individual, rng=rng, problem=problem)
+    return individual
+
+
+def develop(context: Context, fold: int, individual: Individual, refined: bool, rng: Generator) -> Outcome:
+    """Refine a copy of the individual if asked, and score it."""
+    problem, individual, steps = context.folds[fold], deepcopy(individual), []
+    score = problem.score(individual)
+    for plugin in context.refiners if refined else ():
+        if rng.random() < plugin.share:
+            before, work = score, individual.work
+            (individual,) = transform(plugin, individual, rng=rng, problem=problem)
+            score = problem.score(individual)
+            steps.append(Step(plugin.label, before.loss, score.loss, individual.work - work))
+    individual.work += 1e5 + 50.0 * len(problem.rows) * individual.n_units  # Breeding and scoring are not free.
+    value = score.loss if context.plain_fitness else fitness_of(context.fitness, individual, rng, problem)
+    return Outcome(individual, value, score, steps)

@@ -1,0 +1,145 @@
+"""Levenberg-Marquardt on the units, with the weights eliminated (Kaufman's variable projection).
+
+Let B hold the basis functions and D the derivatives of each unit's φ by its own parameters. The
+Gauss-Newton matrix is (DᵀD − DᵀB (BᵀB + ridge)⁻¹ BᵀD) ∘ WWᵀ, where the last factor couples unit i
+to unit j through their weights. So many outputs cost no more than one.
+"""
+
+import math
+
+import numpy as np
+
+from . import blas
+from .compile import Floats, inner, kernel
+from .distances import to_gradient
+from .memory import aligned, view
+from .objective import Objective, add_ridge, add_tile, evaluate, evaluation_work, move_anchor, set_units
+from .penalty import CURVATURE, SHARING
+
+
+def step_work(o: Objective) -> float:
+    """The cost of one step, on the scale of `evaluation_work`."""
+    size = o.coefficients.shape[1] * o.prior.shape[1]
+    return 2 * evaluation_work(o) + o.weights.size * size * (size + 2 * len(o.ridge) + 40) + size**3
+
+
+def minimize(o: Objective, x: Floats, value: float, gradient: Floats, scales: Floats, steps: int) -> float:
+    """Like `lbfgs.minimize`, for a number of steps."""
+    size, q = len(scales), len(o.features)
+    used = _minimize(
+        o, x, value, gradient, scales**-2, steps,
+        np.zeros((2, size, size)), np.empty((size, len(o.ridge))), np.empty((size, q)),
+        aligned((size, o.features.shape[1])), np.empty((3, len(x))),
+    )  # fmt: skip
+    return used * step_work(o)
+
+
+@inner
+def _gauss_newton(
+    o: Objective, x: Floats, matrix: Floats, cross: Floats, chain: Floats, jacobian: Floats, column: Floats
+) -> bool:
+    """Write the lower triangle of the Gauss-Newton matrix at x, the penalty's curvature included."""
+    tiles, d, rows = o.inputs.shape
+    h, p, q, m = o.coefficients.shape[1], o.prior.shape[1], len(o.features), o.targets.shape[1]
+    units, weights = view(x, (h, p)), view(x[h * p :], (m, len(o.ridge)))
+    set_units(o, units)
+    # The chain rule is linear in the moments, so unit vectors give its matrix.
+    moments = o.coefficients[1, 0]
+    for f in range(q):
+        for g in range(q):
+            moments[g] = 1.0 if f == g else 0.0
+        for j in range(h):
+            to_gradient(units[j], d, o.coefficients[0, j], moments, column[:p], o.scratch)
+            for k in range(p):
+                chain[j * p + k, f] = column[k]
+
+    blas.clear(o.gram)
+    blas.clear(cross)
+    blas.clear(matrix)
+    slot = len(o.slopes) - 1
+    slopes, roots = o.slopes[slot], o.by_output[m]
+    for tile in range(tiles):
+        if o.halt[0]:
+            return False
+        add_tile(o, tile, slot)
+        blas.product(chain, o.features, jacobian)
+        for j in range(h):
+            for k in range(j * p, j * p + p):
+                for t in range(rows):
+                    jacobian[k, t] *= slopes[j, t] * roots[t]
+        blas.add_row_products(jacobian, o.basis[-1], cross)
+        blas.add_gram(jacobian, 1.0, matrix)
+    add_ridge(o.gram, o.ridge)
+    if not blas.cholesky(o.gram):
+        return False
+    blas.half_solve(o.gram, cross)
+    blas.add_gram(cross, -1.0, matrix)
+
+    for i in range(h):
+        for j in range(i + 1):
+            coupling = 0.0
+            for s in range(m):
+                coupling += weights[s, i] * weights[s, j]
+            for k in range(p):
+                row = matrix[i * p + k, j * p : j * p + p]
+                for g in range(p):
+                    row[g] *= coupling
+                row[k] -= o.prior[SHARING, k] / h
+                if i == j:
+                    row[k] += o.prior[SHARING, k] + o.prior[CURVATURE, k]
+    return True
+
+
+@kernel
+def _minimize(
+    o: Objective,
+    x: Floats,
+    value: float,
+    gradient: Floats,
+    stiffness: Floats,
+    steps: int,
+    matrices: Floats,
+    cross: Floats,
+    chain: Floats,
+    jacobian: Floats,
+    trials: Floats,
+) -> int:
+    size, solve = len(stiffness), steps > 0
+    matrix, factor = matrices[0], matrices[1]
+    direction, trial, trial_gradient = trials[0, :size], trials[1], trials[2]
+    damping, slow = 0.3 * value, 0
+    for step in range(steps):
+        if not _gauss_newton(o, x, matrix, cross, chain, jacobian, trial):
+            return step + 1
+        trial_value, growth = math.inf, 3.0
+        while not trial_value < value:
+            if growth > 200.0:
+                return step + 1
+            blas.copy(view(matrix, (matrix.size,)), view(factor, (matrix.size,)))
+            for k in range(size):
+                factor[k, k] += damping * stiffness[k]
+            if blas.cholesky(factor):
+                blas.copy(gradient, direction)
+                blas.solve(factor, view(direction, (1, size)))
+                blas.copy(x, trial)
+                blas.add_scaled(-1.0, direction, trial[:size])
+                trial_value = evaluate(o, trial, trial_gradient, solve)
+            if not trial_value < value:
+                damping *= growth
+                growth *= 2.0
+
+        # Nielsen's rule: ease the damping as far as the gain bears out the model's promise.
+        promised = 0.0
+        for k in range(size):
+            promised += 0.5 * direction[k] * (gradient[k] + damping * stiffness[k] * direction[k])
+        agreement = 2.0 * (value - trial_value) / promised - 1.0
+        easing = 1.0 - agreement * agreement * agreement
+        damping *= easing if easing > 0.25 else 0.25
+        slow = slow + 1 if value - trial_value < 3e-4 * value else 0
+        value = trial_value
+        blas.copy(trial, x)
+        blas.copy(trial_gradient, gradient)
+        move_anchor(o)
+        if slow == 3:
+            return step + 1
+    return steps

@@ -1,0 +1,66 @@
+"""How kernels' arrays are laid out."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from .compile import Floats
+
+_TILE_ROWS = 128
+
+
+class Tiles(NamedTuple):
+    """Training rows cut into tiles of t rows, stored by column. Padding rows weigh nothing."""
+
+    inputs: Floats  # (tiles, d, t)
+    tail: Floats  # (tiles, k - h, t)
+    targets: Floats  # (tiles, m, t)
+    weights: Floats  # (tiles, t)
+    halt: Floats  # (1,): another thread sets it to make kernels give up at once
+
+
+def tile(*blocks: Floats) -> Floats:
+    """Blocks of columns (n, c_i), side by side, as tiles (tiles, Σc_i, t) padded with zeros."""
+    n = len(blocks[0])
+    count = -(-n // _TILE_ROWS)
+    rows = -(-n // (8 * count)) * 8
+    whole, place = n // rows, 0
+    tiles = aligned((count, sum(block.shape[1] for block in blocks), rows))
+    tiles[whole:] = 0.0
+    for block in blocks:
+        width = block.shape[1]
+        part, place = tiles[:, place : place + width], place + width
+        part[:whole] = block[: whole * rows].reshape(whole, rows, width).transpose(0, 2, 1)
+        part[whole : whole + 1, :, : n - whole * rows] = block[whole * rows :].T
+    return tiles
+
+
+def aligned(shape: tuple[int, ...]) -> Floats:
+    """An empty array that starts on a cache line, where vector loads are fastest."""
+    size = math.prod(shape)
+    memory = np.empty(size + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + size].reshape(shape)
+
+
+@intrinsic
+def view(typing_context: Any, array: Any, shape: Any) -> Any:
+    """The start of a contiguous array in another shape: `reshape` without its slow-to-compile checks."""
+    result = types.Array(types.float64, len(shape), "C")
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        source = context.make_array(array)(context, builder, values[0])
+        target = context.make_array(result)(context, builder)
+        sizes = [builder.extract_value(values[1], axis) for axis in range(len(shape))]
+        strides = [source.itemsize]
+        for size in sizes[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], size))
+        context.populate_array(
+            target, data=source.data, shape=sizes, strides=strides, itemsize=source.itemsize, meminfo=None
+        )
+        return target._getvalue()
+
+    return result(array, shape), generate

@@ -1,0 +1,243 @@
+"""The training objective and its exact gradient, tile by tile so that the work stays in cache.
+
+A network's parameters are one vector: h units of p numbers each (see `distances`), then the
+output weights (m, k). The k basis functions are the h units and the tail: the linear term's
+inputs and the bias's constant 1.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from . import blas
+from .activations import activate
+from .compile import Floats, inner, kernel
+from .distances import expand, feature_count, to_coefficients, to_gradient
+from .losses import row_losses
+from .memory import Tiles, aligned, view
+from .penalty import add_penalty
+
+_KEPT_BYTES = 2**25  # Activations kept between the two passes; the rest are computed twice.
+
+
+class Objective(NamedTuple):
+    """What to minimise, and the memory to do it in. `make_objective` builds one."""
+
+    inputs: Floats
+    tail: Floats
+    targets: Floats
+    weights: Floats
+    halt: Floats
+    activation: int
+    loss: int
+    knee: float
+    ridge: Floats  # (k,)
+    prior: Floats  # (5, p); see `penalty`
+    selection: float
+    anchor: Floats  # (tiles, m, t): the outputs around which the loss is taken as quadratic
+    outputs: Floats  # (tiles, m, t), at the last evaluation
+    coefficients: Floats  # (2, h, q): the coefficients, and the derivatives by them
+    features: Floats  # (q, t)
+    basis: Floats  # (kept tiles + 1, k, t); the last is scratch
+    slopes: Floats  # (kept tiles, h, t)
+    gram: Floats  # (k, k)
+    by_output: Floats  # (m + 3, t)
+    scratch: Floats  # (4, d, d) for a full norm
+
+
+def make_objective(
+    rows: Tiles, activation: int, loss: int, knee: float, ridge: Floats, prior: Floats, selection: float
+) -> Objective:
+    """`ridge` (k,) penalises the weights; `prior` (2, p) is the units' stiffness and sharing."""
+    tiles, d, t = rows.inputs.shape
+    k, m, p = len(ridge), rows.targets.shape[1], prior.shape[1]
+    h, q = k - rows.tail.shape[1], feature_count(d, p - d)
+    kept = max(1, min(tiles, _KEPT_BYTES // (16 * k * t)))
+    side = d if p > 2 * d else 0
+    return Objective(
+        *rows, activation, loss, float(knee), ridge, np.concatenate([prior, np.empty((3, p))]), float(selection),
+        anchor=np.zeros((tiles, m, t)),
+        outputs=np.zeros((tiles, m, t)),
+        coefficients=np.empty((2, h, q)),
+        features=aligned((q, t)),
+        basis=aligned((kept + 1, k, t)),
+        slopes=aligned((kept, h, t)),
+        gram=np.empty((k, k)),
+        by_output=aligned((m + 3, t)),
+        scratch=np.empty((4, side, side)),
+    )  # fmt: skip
+
+
+def evaluation_work(o: Objective) -> float:
+    """The cost of one `evaluate` with `solve`, in floating-point operations or their worth."""
+    (_, h, q), k, m = o.coefficients.shape, len(o.ridge), o.targets.shape[1]
+    return float(o.weights.size * (h * (4 * q + 6 * m + 60) + 1.5 * k * k + 400 * m) + h * q * 200 + k**3)
+
+
+@inner
+def set_units(o: Objective, units: Floats) -> None:
+    for j in range(len(units)):
+        to_coefficients(units[j], o.inputs.shape[1], o.coefficients[0, j], o.scratch)
+
+
+@inner
+def fill_basis(o: Objective, tile: int, basis: Floats, slopes: Floats) -> None:
+    """From `o.features`, write one tile's basis functions (k, t) and its units' slopes dφ/ds (h, t)."""
+    h, tail = len(slopes), o.tail[tile]
+    blas.product(o.coefficients[0], o.features, basis[:h])
+    activate(o.activation, view(basis, (slopes.size,)), view(slopes, (slopes.size,)))
+    blas.copy(view(tail, (tail.size,)), view(basis[h:], (tail.size,)))
+
+
+@inner
+def scale_columns(source: Floats, factors: Floats, out: Floats) -> None:
+    for j in range(len(source)):
+        for t in range(len(factors)):
+            out[j, t] = source[j, t] * factors[t]
+
+
+@inner
+def add_tile(o: Objective, tile: int, slot: int) -> None:
+    """Add one tile to `o.gram`.
+
+    Leaves in `o.by_output` its weighted working targets, then the roots of its row weights; and
+    in the last slot of `o.basis` its basis functions times those roots.
+    """
+    basis, anchor = o.basis[slot], o.anchor[tile]
+    m, rows = anchor.shape
+    by_output, extra = o.by_output[:m], o.by_output[m:]
+    expand(o.inputs[tile], o.features)
+    fill_basis(o, tile, basis, o.slopes[slot])
+    row_losses(o.loss, o.knee, anchor, o.targets[tile], o.weights[tile], by_output, extra)
+    for s in range(m):
+        for t in range(rows):
+            by_output[s, t] = extra[0, t] * anchor[s, t] - by_output[s, t]
+    for t in range(rows):
+        extra[0, t] = math.sqrt(extra[0, t])
+    scale_columns(basis, extra[0], o.basis[-1])
+    blas.add_gram(o.basis[-1], 1.0, o.gram)
+
+
+@inner
+def add_ridge(gram: Floats, ridge: Floats) -> None:
+    for j in range(len(ridge)):  # The trace of extra ridge keeps copied columns solvable.
+        gram[j, j] += ridge[j] + 1e-13 * gram[j, j] + 1e-20
+
+
+@kernel
+def normal_equations(o: Objective, units: Floats, right: Floats) -> None:
+    """For the weights of units (h, p): the lower triangle of `o.gram`, and the right sides (m, k)."""
+    last = len(o.slopes) - 1
+    set_units(o, units)
+    blas.clear(o.gram)
+    blas.clear(right)
+    for tile in range(len(o.inputs)):
+        if o.halt[0]:
+            break
+        slot = tile if tile < last else last
+        add_tile(o, tile, slot)
+        blas.add_row_products(o.by_output[: len(right)], o.basis[slot], right)
+    add_ridge(o.gram, o.ridge)
+
+
+@kernel
+def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) -> float:
+    """The loss plus the penalty at `parameters`, with its gradient written to `gradient`.
+
+    With `solve`, the output weights in `parameters` are first replaced by the best ones for the
+    loss's quadratic model at `o.anchor`. For squared error these are the exact best, so the
+    gradient by the units is that of the loss with the weights eliminated (variable projection).
+    """
+    tiles, d, rows = o.inputs.shape
+    coefficients, moments = o.coefficients[0], o.coefficients[1]
+    h, p, k, m = len(coefficients), o.prior.shape[1], len(o.ridge), o.targets.shape[1]
+    units, by_unit = view(parameters, (h, p)), view(gradient, (h, p))
+    weights, by_weight = view(parameters[h * p :], (m, k)), view(gradient[h * p :], (m, k))
+    by_output, extra, by_distance = o.by_output[:m], o.by_output[m:], o.basis[-1][:h]
+    last = len(o.slopes) - 1
+    if solve:
+        normal_equations(o, units, weights)
+        if not blas.cholesky(o.gram):
+            return math.inf
+        blas.solve(o.gram, weights)
+    else:
+        set_units(o, units)
+
+    total = 0.0
+    blas.clear(moments)
+    blas.clear(by_weight)
+    for tile in range(tiles - 1, -1, -1):  # Backwards: the last tiles are still in cache.
+        if o.halt[0]:
+            return math.inf
+        slot = tile if solve and tile < last else last
+        basis, slopes, outputs = o.basis[slot], o.slopes[slot], o.outputs[tile]
+        expand(o.inputs[tile], o.features)
+        if not solve or last <= tile < tiles - 1:
+            fill_basis(o, tile, basis, slopes)
+        blas.product(weights, basis, outputs)
+        total += row_losses(o.loss, o.knee, outputs, o.targets[tile], o.weights[tile], by_output, extra)
+        if not solve:
+            blas.add_row_products(by_output, basis, by_weight)
+        if m == 1:  # An outer product is too thin for BLAS.
+            for j in range(h):
+                weight = weights[0, j]
+                for t in range(rows):
+                    by_distance[j, t] = weight * by_output[0, t] * slopes[j, t]
+        else:
+            blas.transposed_product(weights, by_output, by_distance)
+            for j in range(h):
+                for t in range(rows):
+                    by_distance[j, t] *= slopes[j, t]
+        blas.add_row_products(by_distance, o.features, moments)
+
+    for j in range(h):
+        to_gradient(units[j], d, coefficients[j], moments[j], by_unit[j], o.scratch)
+    for s in range(m):
+        for j in range(k):
+            total += 0.5 * o.ridge[j] * weights[s, j] * weights[s, j]
+            by_weight[s, j] += 0.0 if solve else o.ridge[j] * weights[s, j]
+    return total + add_penalty(units, d, o.prior, o.selection, by_unit)
+
+
+@inner
+def move_anchor(o: Objective) -> None:
+    blas.copy(view(o.outputs, (o.anchor.size,)), view(o.anchor, (o.anchor.size,)))
+
+
+@kernel
+def settle(o: Objective, parameters: Floats, gradient: Floats, trial: Floats, rounds: int) -> float:
+    """Solve the output weights by up to `rounds` Newton steps, and return the objective.
+
+    Starts from the given weights or from zero, whichever is better, and never ends above that.
+    Leaves the gradient in `gradient` and the outputs in `o.anchor`. `trial` is scratch.
+    """
+    solve, first = rounds > 0, o.coefficients.shape[1] * o.prior.shape[1]
+    if rounds == 1:  # Squared error: one step is exact from anywhere.
+        return evaluate(o, parameters, gradient, solve)
+    blas.copy(parameters, trial)
+    for i in range(first, len(trial)):
+        trial[i] = 0.0
+    at_zero = evaluate(o, trial, gradient, not solve)
+    value = evaluate(o, parameters, gradient, not solve)
+    if not value <= at_zero:
+        blas.copy(trial, parameters)
+        value = evaluate(o, parameters, gradient, not solve)
+    for _ in range(rounds):
+        move_anchor(o)
+        trial_value = evaluate(o, trial, gradient, solve)
+        for _ in range(4):  # Newton's step can overshoot: halve it.
+            if trial_value < value:
+                break
+            for i in range(first, len(trial)):
+                trial[i] = 0.5 * (trial[i] + parameters[i])
+            trial_value = evaluate(o, trial, gradient, not solve)
+        if not trial_value < value:
+            value = evaluate(o, parameters, gradient, not solve)
+            break
+        blas.copy(trial, parameters)
+        gain, value = value - trial_value, trial_value
+        if gain < 1e-3 * value:
+            break
+    move_anchor(o)
+    return value

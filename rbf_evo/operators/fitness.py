@@ -1,0 +1,19 @@
+"""Fitness functions: each returns a number to minimise, and leaves the individual alone."""
+
+from ..individual import Individual
+from ..problem.problem import Problem
+
+
+def loss(individual: Individual, *, problem: Problem) -> float:
+    """RMSE, mean absolute error if the loss is robust, or log loss; on validation rows if there are any."""
+    return problem.score(individual).loss
+
+
+def error(individual: Individual, *, problem: Problem) -> float:
+    """RMSE or misclassification rate; on validation rows if there are any."""
+    return problem.score(individual).error
+
+
+def size(individual: Individual) -> float:
+    """The number of units. With a small share beside another fitness, it is a price per unit."""
+    return individual.n_units

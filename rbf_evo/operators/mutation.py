@@ -1,0 +1,176 @@
+"""Mutations: each edits an individual in place and returns it in a tuple.
+
+Structural ones respect the problem's size limits: at a limit they make up for their change.
+"""
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from ..individual import Individual, Shrinkage
+from ..problem.problem import Problem
+
+Single = tuple[Individual]
+
+
+def move_centers(individual: Individual, *, rng: Generator, step: float = 0.3, rate: float = 0.2) -> Single:
+    """Move a share `rate` of the centres by about `step` widths."""
+    units, d = _some_units(individual, rng, rate), individual.n_inputs
+    reach = individual.widths[units, None].clip(max=d**0.5) / d**0.5
+    individual.centers[units] += step * reach * rng.normal(size=(len(units), d))
+    return (individual,)
+
+
+def scale_widths(individual: Individual, *, rng: Generator, step: float = 0.3, rate: float = 0.2) -> Single:
+    """Multiply some widths by a log-normal factor."""
+    units = _some_units(individual, rng, rate)
+    individual.widths[units] *= rng.lognormal(0, step, len(units))
+    return (individual,)
+
+
+def perturb_norms(individual: Individual, *, rng: Generator, step: float = 0.3, rate: float = 0.2) -> Single:
+    """Stretch some units along their axes and, with full norms, shear them."""
+    units, factors, d = _some_units(individual, rng, rate), individual.factors(), individual.n_inputs
+    if individual.norm == "full":
+        factors[units] += step / d**0.5 * factors[units] @ rng.normal(size=(len(units), d, d))
+    else:
+        factors[units] *= rng.lognormal(0, step, (len(units), d))
+    individual.set_factors(factors)
+    return (individual,)
+
+
+def perturb_weights(individual: Individual, *, rng: Generator, step: float = 0.1, rate: float = 0.2) -> Single:
+    """Add noise to some output weights. Only of use without a refiner, which would solve them anew."""
+    units = _some_units(individual, rng, rate)
+    individual.weights[units] += step * rng.normal(size=individual.weights[units].shape)
+    return (individual,)
+
+
+def additive(individual: Individual, *, rng: Generator, step: float = 0.2, rate: float = 0.1) -> Single:
+    """The genetic algorithm's mutation: a small change to every parameter of some units."""
+    units = _some_units(individual, rng, rate)
+    factors, size = individual.factors(), step * rng.random()
+    for values in (individual.centers, factors, individual.weights):
+        values[units] += size * rng.normal(size=values[units].shape)
+    individual.set_factors(factors)
+    return (individual,)
+
+
+def ordered_additive(individual: Individual, *, rng: Generator, step: float = 0.2, rate: float = 0.1) -> Single:
+    """The canonical form of `additive`: no unit moves past its neighbours in the order."""
+    individual.canonicalize()
+    before = individual.centers[:, 0].copy()
+    additive(individual, rng=rng, step=step, rate=rate)
+    borders = np.concatenate([[-np.inf], (before[1:] + before[:-1]) / 2, [np.inf]])
+    inside = (borders[:-1] < individual.centers[:, 0]) & (individual.centers[:, 0] < borders[1:])
+    individual.centers[:, 0] = np.where(inside, individual.centers[:, 0], before)
+    individual.canonicalize()
+    return (individual,)
+
+
+def add_unit(individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None) -> Single:
+    """Add units where the residual is large: `count`, or a random few. Drop as many if there is no room."""
+    count = min(count or _few(individual, rng), problem.max_units)
+    surplus = individual.n_units + count - problem.max_units
+    if surplus > 0:
+        problem.select_units(individual, max(1, individual.n_units - surplus))
+        problem.solve_weights(individual)
+    problem.grow(individual, count, rng)
+    return _solved(individual, rng, problem)
+
+
+def drop_unit(individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None) -> Single:
+    """Drop the least useful units: `count`, or a random few."""
+    problem.select_units(individual, max(1, individual.n_units - (count or _few(individual, rng))))
+    return _solved(individual, rng, problem)
+
+
+def relocate_unit(individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None) -> Single:
+    """Take out random units, useful or not, and add as many where the residual is then large."""
+    size = individual.n_units
+    count = min(count or _few(individual, rng), size)
+    leaving = rng.choice(size, count, replace=False)
+    if count < size:
+        individual.remove_units(leaving)
+        problem.solve_weights(individual)
+    problem.grow(individual, count, rng)
+    individual.keep_units(np.arange(individual.n_units)[-size:])
+    return _solved(individual, rng, problem)
+
+
+def split_unit(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+    """Replace a unit by two narrower ones side by side."""
+    if individual.n_units >= max(2, problem.max_units):
+        problem.select_units(individual, individual.n_units - 1)
+    unit, d = rng.integers(individual.n_units), individual.n_inputs
+    shift = 0.4 * min(individual.widths[unit] / d**0.5, 1) * rng.normal(size=d)
+    individual.widths[unit] *= 0.8
+    individual.weights[unit] *= 0.5
+    individual.take_units(individual, [unit])
+    individual.centers[[unit, -1]] += [shift, -shift]
+    return _solved(individual, rng, problem)
+
+
+def merge_units(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+    """Replace a random unit and its nearest neighbour by one between them."""
+    if individual.n_units > 1:
+        unit, factors = rng.integers(individual.n_units), individual.factors()
+        distances = np.square(individual.centers - individual.centers[unit]).sum(axis=1)
+        distances[unit] = np.inf
+        pair = [unit, distances.argmin()]
+        individual.centers[unit] = individual.centers[pair].mean(axis=0)
+        individual.weights[unit] = individual.weights[pair].sum(axis=0)
+        factors[unit] = 0.9 * factors[pair].mean(axis=0)
+        individual.set_factors(factors)
+        individual.remove_units(pair[1])
+    return _solved(individual, rng, problem)
+
+
+def change_norm(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+    """Switch to the next richer or simpler kind of norm that the problem allows."""
+    place = problem.norms.index(problem.nearest_norm(individual.norm))
+    others = [norm for other, norm in enumerate(problem.norms) if abs(other - place) == 1]
+    if others:
+        individual.norm = others[rng.integers(len(others))]
+        individual.set_factors(individual.factors())
+    return _solved(individual, rng, problem)
+
+
+def change_shrinkage(individual: Individual, *, rng: Generator, step: float = 0.8) -> Single:
+    """Scale the shrinkage genes, partly together and partly each on its own."""
+    factors = rng.lognormal(0, step) * rng.lognormal(0, step, len(individual.shrinkage))
+    individual.shrinkage = Shrinkage(*(factors * individual.shrinkage).clip(0, 1e8).tolist())
+    return (individual,)
+
+
+def drop_inputs(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+    """Make all units ignore the inputs that they use least, and shrink unused inputs harder."""
+    if individual.norm != "euclidean":
+        factors, d = individual.factors(), individual.n_inputs
+        use = np.square(factors).reshape(-1, d).mean(axis=0) ** 0.5
+        kept = use >= rng.uniform(0.1, 0.6) * use.max()
+        individual.set_factors(factors * (np.outer(kept, kept) if individual.norm == "full" else kept))
+        individual.shrinkage = individual.shrinkage._replace(selection=min(3 * individual.shrinkage.selection, 1e8))
+    return _solved(individual, rng, problem)
+
+
+def unchanged(individual: Individual) -> Single:
+    """No change, so that local search goes on from where it stopped."""
+    return (individual,)
+
+
+def _some_units(individual: Individual, rng: Generator, rate: float) -> NDArray[np.intp]:
+    """Each unit with probability `rate`, and at least one."""
+    draws = rng.random(individual.n_units)
+    return np.flatnonzero(draws <= max(rate, draws.min()))
+
+
+def _few(individual: Individual, rng: Generator) -> int:
+    """From one to a third of the units, small counts more often."""
+    return int((1.5 + individual.n_units / 3) ** rng.random())
+
+
+def _solved(individual: Individual, rng: Generator, problem: Problem) -> Single:
+    problem.fit_size(individual, rng)
+    problem.solve_weights(individual)
+    return (individual,)

@@ -1,0 +1,1 @@
+"""Checked training data, its splits, and the loss on it."""

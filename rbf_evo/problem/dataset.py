@@ -1,0 +1,255 @@
+"""The caller's data, checked and put in one canonical form."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.compile import Floats
+from ..model.arrays import as_array, as_rows, finite_floats, is_table
+from ..model.columns import Columns
+from ..model.scaling import Scaling, mean_and_spread
+from ..model.target import Target
+
+Indices = NDArray[np.intp]
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Raw numeric inputs `X` (n, d), scaled or one-hot targets `Y` (n, m), and `weights` (n,)."""
+
+    X: Floats
+    Y: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __getitem__(self, which: Any) -> "Rows":
+        return Rows(self.X[which], self.Y[which], self.weights[which])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Distinct rows in an order of their own, with repeats merged into their weights.
+
+    So neither the order of the caller's rows, nor repeating a row instead of weighting it, changes
+    a run. Rows with one value of `groups` (n,) stay on one side of a split. `held_out` (n,) marks
+    the caller's own validation rows.
+    """
+
+    rows: Rows
+    groups: Indices
+    held_out: NDArray[np.bool_]
+    scaling: Scaling
+    target: Target
+    columns: Columns | None
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.target.labels is None else "classification"
+
+    def fingerprint(self) -> dict[str, Any]:
+        """What tells this data from any other, part by part."""
+
+        def digest(*arrays: Any) -> str:
+            state = hashlib.sha256()
+            for array in arrays:
+                state.update(np.ascontiguousarray(array).data)
+            return state.hexdigest()[:16]
+
+        labels = self.target.labels
+        return {
+            "distinct rows": len(self.rows),
+            "inputs": self.rows.X.shape[1],
+            "column names": self.columns and [str(name) for name in self.columns.owners],
+            "labels": None if labels is None else [str(label) for label in labels],
+            "X": digest(self.rows.X),
+            "y": digest(self.rows.Y, self.target.offset, self.target.scale),
+            "sample_weight": digest(self.rows.weights),
+            "groups and validation_data": digest(self.groups, self.held_out),
+        }
+
+
+def make_dataset(
+    X: Any,
+    y: Any,
+    task: str | None,
+    *,
+    robust_scaling: bool = True,
+    robust_loss: bool = False,
+    sample_weight: Any = None,
+    groups: Any = None,
+    validation_data: tuple[Any, Any] | None = None,
+) -> Dataset:
+    """Check everything, or raise an error that names the row, column or argument at fault."""
+    columns = Columns.fit(X) if is_table(X) and len(X) else None
+    inputs = _inputs(X, columns, "X")
+    values = _targets(y, len(inputs), "y")
+    weights = _weights(sample_weight, len(inputs))
+    held_out = np.zeros(len(inputs), bool)
+    codes = None if groups is None else _codes(groups, len(inputs))
+    if validation_data is not None:
+        if groups is not None:
+            raise ValueError("pass groups or validation_data, not both")
+        more_inputs = _inputs(validation_data[0], columns, "the validation X", inputs.shape[1])
+        more_values = _targets(validation_data[1], len(more_inputs), "the validation y")
+        if more_values.shape[1:] != values.shape[1:]:
+            raise ValueError(f"the validation y has the shape {more_values.shape}, but y has {values.shape}")
+        inputs, values = np.concatenate([inputs, more_inputs]), np.concatenate([values, more_values])
+        held_out = np.concatenate([held_out, np.ones(len(more_inputs), bool)])
+        weights = np.concatenate([weights, np.full(len(more_inputs), weights.mean())])
+
+    categorical = str(getattr(y, "dtype", "")) == "category"
+    if task == "classification" or (task is None and (categorical or _is_text(values))):
+        labels, numbers = _classes(values, weights)
+    else:
+        labels, numbers = None, finite_floats(values, "y").reshape(len(values), -1)
+
+    extras = [held_out] if codes is None else [codes]
+    first, weights, same_inputs = _distinct(inputs, [*numbers.T, *extras], weights)
+    inputs, numbers = inputs[first] + 0.0, numbers[first]
+    if labels is None:
+        target = _regression_target(numbers, robust_loss)
+        Y = (numbers - target.offset) / np.where(target.scale > 0, target.scale, 1)
+    else:
+        Y = numbers if len(labels) == 2 else (numbers == np.arange(len(labels))).astype(float)
+        target = Target(np.zeros(Y.shape[1]), np.ones(Y.shape[1]), labels)
+    return Dataset(
+        Rows(inputs, Y, weights),
+        same_inputs if codes is None else _joined(same_inputs, codes[first]),
+        held_out[first],
+        Scaling.fit(inputs, robust_scaling),
+        replace(target, flat=values.ndim == 1, names=_names(y)),
+        columns,
+    )
+
+
+def _inputs(X: Any, columns: Columns | None, name: str, width: int | None = None) -> Floats:
+    rows = as_rows(X, width) if columns is None else columns.encode(X)
+    if not len(rows):
+        raise ValueError(f"{name} has no rows")
+    if not rows.shape[1]:
+        raise ValueError(f"{name} has 0 feature(s) (shape={rows.shape}) while a minimum of 1 is required.")
+    return finite_floats(rows, name)
+
+
+def _targets(y: Any, n: int, name: str) -> NDArray[Any]:
+    if y is None:
+        raise ValueError(f"fitting requires {name} to be passed, but the target {name} is None")
+    if isinstance(y, list | tuple):  # NumPy would turn a NaN among words into the word "nan".
+        _refuse_missing(np.array(y, dtype=object), name)
+    values = as_array(y, name)
+    if values.ndim not in (1, 2) or values.shape[1:] == (0,):
+        raise ValueError(f"{name} must have the shape (rows,) or (rows, outputs), not {values.shape}")
+    if len(values) != n:
+        raise ValueError(f"{name} has {len(values)} rows, but its X has {n}")
+    if values.dtype == object:
+        _refuse_missing(values, name)
+    elif values.dtype.kind in "fmM":
+        finite_floats(values, name)
+    return values
+
+
+def _refuse_missing(values: NDArray[Any], name: str) -> None:
+    for index, value in np.ndenumerate(values):
+        if value is None or type(value).__name__ in ("NAType", "NaTType") or (np.isscalar(value) and value != value):
+            raise ValueError(f"{name} has a missing value (NaN) at row {index[0]}")
+
+
+def _weights(sample_weight: Any, n: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n)
+    weights = finite_floats(sample_weight, "sample_weight")
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight has the shape {weights.shape}, but X has {n} rows")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight is negative at row {np.argmax(weights < 0)}")
+    if not weights.any():
+        raise ValueError("sample_weight is zero in every row: at least one weight must be above zero")
+    return weights
+
+
+def _codes(groups: Any, n: int) -> Indices:
+    names = _targets(groups, n, "groups")
+    if names.ndim != 1:
+        raise ValueError(f"groups must have the shape (rows,), not {names.shape}")
+    return np.unique(names.astype(str) if names.dtype == object else names, return_inverse=True)[1]
+
+
+def _is_text(values: NDArray[Any]) -> bool:
+    return values.dtype.kind in "USb" or (values.dtype == object and any(isinstance(v, str | bool) for v in values.flat))
+
+
+def _classes(values: NDArray[Any], weights: Floats) -> tuple[NDArray[Any], Floats]:
+    """The sorted labels, and each row's place among them (n, 1)."""
+    if values.size != len(values):
+        raise ValueError(f"classification takes one column of labels, but y has {values.shape[1]}")
+    if values.dtype == object:
+        words = np.array([isinstance(value, str) for value in values.flat])
+        if words.any() and not words.all():
+            row = np.argmax(words == (words.mean() <= 0.5))
+            raise ValueError(f"y mixes text and numbers: row {row} has {values.flat[row]!r}")
+        values = np.array(values.tolist())
+    labels, places = np.unique(values.ravel(), return_inverse=True)
+    present = np.unique(places[weights > 0])
+    if len(present) < 2:
+        raise ValueError(f"y has only one class, {labels.tolist()[present[0]]!r}: classification needs two or more")
+    if len(labels) > MOST_CLASSES:
+        raise ValueError(f"y has {len(labels)} classes, past the limit of {MOST_CLASSES}: is the task regression?")
+    return labels, places[:, None].astype(float)
+
+
+def _regression_target(values: Floats, robust: bool) -> Target:
+    if robust:  # Outliers must not set the scale, unless they are all that varies.
+        bulk = values.clip(*np.quantile(values, [0.1, 0.9], axis=0))
+        values = np.where(np.ptp(bulk, axis=0) > 0, bulk, values)
+    offset, scale = np.array([mean_and_spread(column) for column in values.T]).T
+    return Target(offset.copy(), scale.copy())
+
+
+def _names(y: Any) -> tuple[str, ...] | None:
+    names = list(y.columns) if is_table(y) else [getattr(y, "name", None)]
+    return None if None in names else tuple(map(str, names))
+
+
+def _distinct(X: Floats, others: list[NDArray[Any]], weights: Floats) -> tuple[Indices, Floats, Indices]:
+    """One row of each kind that has weight, the summed weights, and a number shared by equal inputs."""
+    by_inputs = _hashes(list(X.T))
+    order = np.lexsort((weights, _hashes(others), by_inputs))
+    order = order[weights[order] > 0]
+
+    def starts(columns: Any) -> NDArray[np.bool_]:
+        changes = np.zeros(len(order), bool)
+        changes[0] = True
+        for column in columns:
+            ordered = column[order]
+            changes[1:] |= ordered[1:] != ordered[:-1]
+        return changes
+
+    new_inputs = starts(X.T)
+    first = np.flatnonzero(new_inputs | starts(others))
+    return order[first], np.add.reduceat(weights[order], first), np.cumsum(new_inputs)[first] - 1
+
+
+def _hashes(columns: list[NDArray[Any]]) -> NDArray[np.uint64]:
+    """Sorting by a hash brings equal rows together, many times faster than sorting by every column."""
+    state = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        state ^= (column + 0.0).view(np.uint64)  # Adding zero turns -0.0 into 0.0.
+        state ^= state >> np.uint64(32)
+        state *= np.uint64(0x9E3779B97F4A7C15)
+        state ^= state >> np.uint64(29)
+    return state
+
+
+def _joined(first: Indices, second: Indices) -> Indices:
+    """The finest grouping in which rows that share either number are together."""
+    from scipy.sparse import coo_array, csgraph
+
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), shape=(size, size))
+    return csgraph.connected_components(links, directed=False)[1][first].astype(np.intp)

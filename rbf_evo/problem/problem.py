@@ -1,0 +1,248 @@
+"""What operators know of the data, and their kit for working with it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..individual import NORMS, Individual, Shrinkage
+from ..kernels import losses, subset
+from ..kernels.activations import CODES
+from ..kernels.compile import Floats
+from ..kernels.memory import Tiles, tile
+from ..kernels.objective import Objective, evaluate, evaluation_work, make_objective, normal_equations, settle
+from ..model.columns import Columns
+from ..model.scaling import Scaling
+from ..model.target import Target, probabilities
+from .dataset import Rows
+from .packing import pack_units, unit_prior, unpack_units
+from .scores import Score, noise_of, score
+
+_NEWTON_ROUNDS = 12
+_KNEE = 2.4  # In standard deviations: Cauchy's loss then keeps 95% efficiency on normal noise.
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Training `rows`, optional `validation` rows, and the limits on networks.
+
+    Operators work in scaled space: `X` (n, d) is the training inputs as the units see them, and
+    `Y` (n, m) the standardised or one-hot targets. Sizes run from `min_units` to `max_units`.
+    """
+
+    rows: Rows
+    validation: Rows | None
+    scaling: Scaling
+    target: Target
+    columns: Columns | None
+    loss: int
+    min_units: int
+    max_units: int
+    norms: tuple[str, ...]
+    activation: str
+    bias: bool
+    linear: bool
+    regularization: float
+    depth: int
+    evidence: float  # How many independent rows the training rows are worth, against the prior.
+    keeps_noise: bool = False  # For the last fit to all rows: an estimate from validation is better than a new one.
+    individual_class: type[Individual] = Individual
+    halt: Floats = field(default_factory=lambda: np.zeros(1))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, halt=np.zeros(1))
+
+    @cached_property
+    def X(self) -> Floats:
+        inputs = np.ascontiguousarray(self.scaling.apply(self.rows.X)[1])
+        inputs.flags.writeable = False
+        return inputs
+
+    @property
+    def Y(self) -> Floats:
+        targets = self.rows.Y.view()
+        targets.flags.writeable = False
+        return targets
+
+    @property
+    def is_classification(self) -> bool:
+        return self.loss in (losses.LOGISTIC, losses.SOFTMAX)
+
+    @property
+    def uses_noise(self) -> bool:
+        return self.loss == losses.ROBUST or (self.loss == losses.SQUARED and self.regularization > 0)
+
+    @cached_property
+    def tiles(self) -> Tiles:
+        straight, warped = self.scaling.apply(self.rows.X)
+        tail = tile(straight if self.linear else straight[:, :0], np.ones((len(straight), int(self.bias))))
+        weights = tile(self.rows.weights[:, None] / self.rows.weights.sum())
+        return Tiles(tile(warped), tail, tile(self.rows.Y), weights.reshape(len(tail), -1), self.halt)
+
+    def new_individual(
+        self,
+        centers: ArrayLike,
+        widths: ArrayLike = 1.0,
+        norm: str | None = None,
+        shrinkage: Shrinkage | None = None,
+    ) -> Individual:
+        """Round units at scaled centres (h, d), with widths (h,) or one width, and solved weights."""
+        h, d = np.shape(centers)
+        individual = self.individual_class(
+            centers,
+            np.broadcast_to(widths, h),
+            np.ones((h, d)),
+            np.zeros((h, self.rows.Y.shape[1])),
+            activation=self.activation,
+            scaling=self.scaling,
+            target=self.target,
+            columns=self.columns,
+            norm=self.nearest_norm(norm or "diagonal"),
+        )
+        individual.shrinkage = shrinkage or self.usual_shrinkage
+        self.solve_weights(individual)
+        self.update_noise(individual)
+        return individual
+
+    @property
+    def usual_shrinkage(self) -> Shrinkage:
+        # Logits span a far wider range than standardised targets do.
+        return Shrinkage(0.03, 1.0, 0.05, 2.0, 0.05) if self.is_classification else Shrinkage()
+
+    def nearest_norm(self, norm: str) -> str:
+        return min(self.norms, key=lambda allowed: abs(NORMS.index(allowed) - NORMS.index(norm)))
+
+    def outputs(self, individual: Individual) -> Floats:
+        """Scaled outputs or logits (n, m) on the training rows."""
+        return individual.outputs(self.rows.X)
+
+    def residuals(self, individual: Individual) -> Floats:
+        """`Y` less the scaled outputs, or less the probabilities, (n, m)."""
+        outputs = self.outputs(individual)
+        if self.is_classification:
+            outputs = probabilities(outputs)[:, -outputs.shape[1] :]
+        return self.rows.Y - outputs
+
+    def activations(self, individual: Individual) -> Floats:
+        """Each unit's φ on the training rows, (n, h)."""
+        h = individual.n_units
+        probe = individual.with_arrays()
+        probe.target = Target(np.zeros(h), np.ones(h))
+        probe.weights, probe.bias, probe.linear = np.eye(h), np.zeros(h), np.zeros((probe.n_inputs, h))
+        return probe.outputs(self.rows.X)
+
+    def score(self, individual: Individual) -> Score:
+        """The loss and the error on the validation rows, or on the training rows if there are none."""
+        rows = self.validation or self.rows
+        return score(individual.outputs(rows.X), rows, self.loss, self.target)
+
+    def update_noise(self, individual: Individual) -> None:
+        """Estimate afresh the variance that scales the individual's shrinkage and robust loss."""
+        if not self.uses_noise or self.keeps_noise:
+            return
+        rows = self.validation or self.rows
+        noise = noise_of(individual.outputs(rows.X), rows, self.loss)
+        if self.validation is None:  # Training residuals understate it: correct as cross-validation would.
+            noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
+        individual.noise = min(max(noise, 1e-14), 1.0)
+
+    def solve_weights(self, individual: Individual) -> None:
+        """Set the weights, bias and linear term to the best ones for the individual's units."""
+        objective, parameters = self.objective(individual)
+        self.settle(individual, objective, parameters)
+        self.set_weights(individual, parameters)
+
+    def select_units(self, individual: Individual, count: int, keep: int = 0) -> None:
+        """Cut the individual down to its `count` most useful units, the first `keep` among them.
+
+        Its weights are left for `solve_weights`.
+        """
+        objective, parameters = self.objective(individual)
+        h, k = individual.n_units, len(objective.ridge)
+        if self.loss != losses.SQUARED:
+            evaluate(objective, parameters, np.empty_like(parameters), False)
+            objective.anchor[:] = objective.outputs
+        right = np.empty((self.rows.Y.shape[1], k))
+        normal_equations(objective, self.units_of(objective, parameters), right)
+        free = (keep <= np.arange(k)) & (np.arange(k) < h)
+        start = ~free if keep else np.ones(k, bool)
+        individual.keep_units(subset.choose(objective.gram, right, start, free, count + k - h)[:h])
+        individual.work += evaluation_work(objective)
+
+    def grow(self, individual: Individual, count: int, rng: np.random.Generator) -> None:
+        """Add the `count` most useful of some trial units, which sit on rows with large residuals.
+
+        The weights are left for `solve_weights`.
+        """
+        size, trials = individual.n_units, 12 + 2 * count
+        misfit = np.linalg.norm(self.residuals(individual), axis=1)
+        # Not squared and with a cap, or one outlier would draw all the trial units.
+        chances = self.rows.weights * (np.nan_to_num(misfit).clip(1e-12, 3) ** (1 if self.regularization else 2))
+        centers = self.X[rng.choice(len(chances), trials, p=chances / chances.sum())]
+        # Each borrows the shape of a random unit, at about that unit's width or the usual one.
+        models = rng.integers(size, size=trials)
+        widths = np.minimum(individual.widths[models], 2 * individual.n_inputs**0.5)
+        individual.add_units(centers, widths * rng.lognormal(-0.3, 0.5, trials), individual.compact_norms[models])
+        self.select_units(individual, size + count, keep=size)
+
+    def fit_size(self, individual: Individual, rng: np.random.Generator) -> bool:
+        """Drop or add units until the size is allowed, and say whether any were."""
+        size = individual.n_units
+        if size > self.max_units:
+            self.select_units(individual, self.max_units)
+        elif size < self.min_units:
+            self.solve_weights(individual)
+            self.grow(individual, self.min_units - size, rng)
+        return size != individual.n_units
+
+    def objective(self, individual: Individual) -> tuple[Objective, Floats]:
+        """The kernels' objective for this individual, and its parameters as one vector."""
+        individual.check_shapes()
+        units, shrinkage = pack_units(individual), individual.shrinkage
+        (h, p), d = units.shape, individual.n_inputs
+        # Minus the log posterior, over the number of rows: the less noise, the weaker the prior.
+        strength = self.regularization * individual.noise / self.evidence
+        counts = h, d * self.linear, int(self.bias)
+        ridge = strength * np.repeat([shrinkage.weights, shrinkage.linear, 0.01], counts)
+        if self.is_classification:  # Without any ridge, the logits of separable classes have no bound.
+            ridge += 1e-6 / self.evidence
+        objective = make_objective(
+            self.tiles,
+            CODES[individual.activation],
+            self.loss,
+            _KNEE * individual.noise**0.5,
+            ridge,
+            strength * unit_prior(shrinkage, d, p),
+            strength * shrinkage.selection,
+        )
+        weights = [individual.weights, individual.linear[: counts[1]], individual.bias[None][: counts[2]]]
+        return objective, np.concatenate([units.ravel(), np.concatenate(weights).T.ravel()])
+
+    def settle(self, individual: Individual, objective: Objective, parameters: Floats) -> tuple[float, Floats]:
+        """Solve the weights within `parameters`, and return the objective's value and gradient."""
+        gradient, trial = np.zeros((2, len(parameters)))
+        exact = self.loss == losses.SQUARED
+        individual.work += evaluation_work(objective) * (1 if exact else 5)
+        return settle(objective, parameters, gradient, trial, 1 if exact else _NEWTON_ROUNDS), gradient
+
+    @staticmethod
+    def units_of(objective: Objective, parameters: Floats) -> Floats:
+        """The units' part (h, p) of a parameter vector, as a view."""
+        h, p = objective.coefficients.shape[1], objective.prior.shape[1]
+        return parameters[: h * p].reshape(h, p)
+
+    def set_parameters(self, individual: Individual, objective: Objective, parameters: Floats) -> None:
+        unpack_units(self.units_of(objective, parameters), individual)
+        self.set_weights(individual, parameters)
+
+    def set_weights(self, individual: Individual, parameters: Floats) -> None:
+        (d, m), h = individual.linear.shape, individual.n_units
+        weights = parameters[-m * (h + d * self.linear + self.bias) :].reshape(m, -1).T
+        individual.weights = weights[:h].copy()
+        individual.linear = weights[h : h + d].copy() if self.linear else np.zeros((d, m))
+        individual.bias = weights[-1].copy() if self.bias else np.zeros(m)

@@ -1,0 +1,53 @@
+"""How good a network's outputs are."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..individual import WORST
+from ..kernels import losses
+from ..kernels.compile import Floats
+from ..model.target import Target, class_indices
+from .dataset import Rows
+
+
+class Score(NamedTuple):
+    """`loss` is what the search minimises: RMSE, mean absolute error if robust, or log loss.
+
+    `error` is the RMSE in the target's own units, or the misclassification rate.
+    """
+
+    loss: float
+    error: float
+
+
+def score(outputs: Floats, rows: Rows, loss: int, target: Target) -> Score:
+    """Score scaled outputs or logits (n, m) on rows."""
+    if not (np.abs(outputs) < WORST).all():
+        return Score(WORST, WORST)
+    shares = rows.weights / rows.weights.sum()
+    if loss in (losses.LOGISTIC, losses.SOFTMAX):
+        wrong = class_indices(outputs) != class_indices(rows.Y)
+        return Score(log_loss(outputs, rows.Y, shares), float(shares[wrong].sum()))
+    residuals = outputs - rows.Y
+    squares, largest = shares @ np.square(residuals), target.scale.max() or 1.0
+    scales = np.square(target.scale / largest)
+    # Each output counts the same in the loss, whatever its units.
+    scaled = (shares @ np.abs(residuals)).mean() if loss == losses.ROBUST else squares.mean() ** 0.5
+    return Score(float(largest * scales.mean() ** 0.5 * scaled), float(largest * (scales * squares).mean() ** 0.5))
+
+
+def log_loss(outputs: Floats, Y: Floats, shares: Floats) -> float:
+    n, m = outputs.shape
+    kind = losses.LOGISTIC if m == 1 else losses.SOFTMAX
+    columns = outputs.T.copy(), Y.T.copy()
+    return losses.row_losses(kind, 1.0, *columns, shares, np.empty((m, n)), np.empty((3, n)))
+
+
+def noise_of(outputs: Floats, rows: Rows, loss: int) -> float:
+    """The variance of the scaled residuals; for the robust loss, of the bulk of them."""
+    squares = np.square(outputs - rows.Y)
+    if loss == losses.ROBUST:  # The median of a squared standard normal is 0.455.
+        return float(np.median(squares.sum(axis=1)) / 0.455)
+    noise = float(np.average(squares.mean(axis=1), weights=rows.weights))
+    return noise if np.isfinite(noise) else 1.0

@@ -1,0 +1,11 @@
+"""Local search. Each refiner edits an individual in place and returns it in a tuple.
+
+The functions named here are the built-in refiners.
+"""
+
+from .momentum import descent as descent
+from .optimizers import gradient as gradient
+from .optimizers import lbfgs as lbfgs
+from .optimizers import levenberg_marquardt as levenberg_marquardt
+from .optimizers import weights as weights
+from .steps import three_step as three_step

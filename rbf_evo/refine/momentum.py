@@ -1,0 +1,70 @@
+"""Classic gradient learning: descent with momentum."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..choices import one_of
+from ..individual import Individual
+from ..kernels.objective import evaluate, evaluation_work
+from ..problem.problem import Problem
+
+GROUPS = ("centers", "widths", "norms", "weights")
+
+
+def descent(
+    individual: Individual,
+    *,
+    problem: Problem,
+    groups: Sequence[str] = GROUPS,
+    rate: float = 0.1,
+    momentum: float = 0.9,
+    depth: int | None = None,
+) -> tuple[Individual]:
+    """`depth` steps on the chosen groups of parameters; the others keep their values.
+
+    A step that raises the objective is taken back and halves the rate; any other raises it by 5%.
+    """
+    chosen = {one_of("group", group, GROUPS) for group in ([groups] if isinstance(groups, str) else groups)}
+    if individual.norm == "euclidean":
+        chosen.discard("norms")
+    objective, start = problem.objective(individual)
+    (h, d), size = individual.centers.shape, problem.units_of(objective, start).size
+    widths = individual.widths.copy()
+
+    # The kernels' shape is A = C/b. Here C and log b are variables of their own; log b comes last.
+    state = np.concatenate([start, np.zeros(h)])
+    problem.units_of(objective, state)[:, d:] *= widths[:, None]
+    free = np.zeros_like(state)
+    problem.units_of(objective, free)[:, :d] = "centers" in chosen
+    problem.units_of(objective, free)[:, d:] = "norms" in chosen
+    free[size:-h], free[-h:] = "weights" in chosen, "widths" in chosen
+
+    def value_and_slopes(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        parameters, slopes = point[:-h].copy(), np.empty_like(point)
+        shapes, by_shape = (problem.units_of(objective, array)[:, d:] for array in (parameters, slopes))
+        current = (widths * np.exp(point[-h:].clip(-50, 50)))[:, None]
+        shapes /= current
+        value = evaluate(objective, parameters, slopes[:-h], False)
+        slopes[-h:] = -(by_shape * shapes).sum(axis=1)
+        by_shape /= current
+        return value, slopes * free, parameters
+
+    steps = problem.depth if depth is None else depth
+    value, slopes, parameters = value_and_slopes(state)
+    velocity = np.zeros_like(state)
+    for _ in range(steps):
+        velocity = momentum * velocity - rate * slopes
+        trial = value_and_slopes(state + velocity)
+        if trial[0] <= value:
+            state, rate = state + velocity, rate * 1.05
+            value, slopes, parameters = trial
+        else:
+            velocity, rate = np.zeros_like(state), rate / 2
+    individual.work += steps * evaluation_work(objective)
+
+    norms = individual.compact_norms
+    problem.set_parameters(individual, objective, parameters)
+    factors, individual.widths = individual.factors(), widths * np.exp(state[-h:].clip(-50, 50))
+    individual.norms = (factors.T * individual.widths).T if "norms" in chosen else norms
+    return (individual,)

@@ -1,0 +1,71 @@
+"""Gradient refinement of all parameters, with the output weights solved at every step."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..individual import Individual
+from ..kernels import lbfgs as lbfgs_kernel
+from ..kernels import losses, marquardt
+from ..kernels.objective import Objective, evaluation_work
+from ..problem.packing import step_scales
+from ..problem.problem import Problem
+import os
+E=lambda k,v:float(os.environ.get(k,v))
+
+_MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
+_NEARLY_EXACT = 1e-3
+
+
+def gradient(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
+    """Levenberg-Marquardt where it pays, and otherwise L-BFGS. `depth` replaces the config's."""
+
+    def pays(objective: Objective) -> bool:
+        # Gauss-Newton steps are worth many of L-BFGS only if the fit may become close.
+        close = not problem.regularization or individual.noise < _NEARLY_EXACT
+        price = marquardt.step_work(objective) / evaluation_work(objective)
+        return problem.loss != losses.SOFTMAX and price < (E('LM1',60) if close else E('LM2',0))
+
+    return _optimize(individual, problem, depth, pays)
+
+
+def lbfgs(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
+    """L-BFGS for `depth` evaluations."""
+    return _optimize(individual, problem, depth, lambda objective: False)
+
+
+def levenberg_marquardt(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
+    """Levenberg-Marquardt for at most `depth` / 3 steps."""
+    if individual.n_parameters > _MOST_MARQUARDT_PARAMETERS:
+        raise ValueError(
+            f"{individual.n_parameters} parameters are past the limit of {_MOST_MARQUARDT_PARAMETERS} "
+            "for levenberg_marquardt: use 'gradient' or 'lbfgs'"
+        )
+    return _optimize(individual, problem, depth, lambda objective: True)
+
+
+def weights(individual: Individual, *, problem: Problem) -> tuple[Individual]:
+    """Solve the output weights, and leave the units alone."""
+    problem.solve_weights(individual)
+    return (individual,)
+
+
+def _optimize(
+    individual: Individual, problem: Problem, depth: int | None, second_order: Callable[[Objective], bool]
+) -> tuple[Individual]:
+    depth = problem.depth if depth is None else depth
+    # The prior follows the noise, so a long search goes in legs with a fresh estimate for each.
+    legs = -(-depth // (100 if problem.uses_noise else 1000))
+    for _ in range(legs):
+        objective, parameters = problem.objective(individual)
+        value, slopes = problem.settle(individual, objective, parameters)
+        scales = step_scales(problem.units_of(objective, parameters), individual.n_inputs)
+        if second_order(objective):
+            work = marquardt.minimize(objective, parameters, value, slopes, scales, -(-depth // (3 * legs)))
+        else:
+            work = lbfgs_kernel.minimize(objective, parameters, value, slopes, scales, depth // legs)
+        individual.work += work
+        if np.isfinite(value):
+            problem.set_parameters(individual, objective, parameters)
+            problem.update_noise(individual)
+    return (individual,)
