@@ -3,6 +3,7 @@
 from .prediction import PredictionData, read_for_prediction
 from .table import Table, read_table
 from .training import TrainingData, read_for_training
+from .validation import read_for_validation
 
 __all__ = [
     "PredictionData",
@@ -10,5 +11,6 @@ __all__ = [
     "TrainingData",
     "read_for_prediction",
     "read_for_training",
+    "read_for_validation",
     "read_table",
 ]

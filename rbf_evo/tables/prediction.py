@@ -31,14 +31,21 @@ def read_for_prediction(path: str | PathLike[str], network: RBFNetwork, **option
 
     Columns are found by name, or by position if either this file or the training file has no header.
     """
-    columns = network.columns
-    layout = columns.layout if columns else None
-    table = read_table(path, expected=columns.names if columns else (), **options)
+    if network.columns is not None:
+        return read_inputs(path, network.columns, **options)
+    table = read_table(path, **options)
+    notes = list(table.notes)
+    with naming(path):
+        return PredictionData(_plain_numbers(table, network, notes), table, notes)
+
+
+def read_inputs(path: str | PathLike[str], columns: Columns, **options: Any) -> PredictionData:
+    """Read the source columns of an encoding from a file."""
+    layout = columns.layout
+    table = read_table(path, expected=columns.names, **options)
     table.commas_expected = layout is not None and layout.decimal == ","
     notes = list(table.notes)
     with naming(path):
-        if columns is None:
-            return PredictionData(_plain_numbers(table, network, notes), table, notes)
         if table.has_header and (
             layout is None or layout.has_header or set(columns.names) <= set(table.names)
         ):

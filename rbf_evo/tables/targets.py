@@ -101,6 +101,8 @@ def _labels(table: Table, place: int, notes: list[str]) -> pd.Series:
     if kind_of(cells) != "number" or words[present].str.fullmatch(r"0\d+|\d{16,}").any():
         return words.where(present, None)
     values = _values(table, place, notes)
+    if words.str.startswith("+").any() and words[present].nunique() == values.nunique():
+        return words.where(present, None)  # Whoever writes +1 and -1 wants them back.
     whole = not (values.dropna() % 1).any()
     labels = [None if np.isnan(value) else int(value) if whole else value for value in values]
     return pd.Series(labels, words.index, dtype=object, name=words.name)

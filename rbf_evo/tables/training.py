@@ -11,7 +11,7 @@ import pandas as pd
 
 from ..choices import suggestion
 from ..model.columns import Columns, Layout
-from ..model.columns.column import MOST_LEVELS, counted, examples, kind_of, word_counts
+from ..model.columns.column import MOST_LEVELS, Column, counted, examples, kind_of, word_counts
 from ..model.columns.spelling import BLANKS, NO_VALUE, find_columns, fold, listed, number, text
 from .numbers import AMOUNT
 from .table import Table, naming, read_table
@@ -28,7 +28,8 @@ class TrainingData:
     """The inputs `X` (n, columns) and the target `y`, (n,) or (n, targets), indexed by the file's rows.
 
     `columns` encodes like `Columns.fit(X)` and also holds the file's layout. Set it as a fitted
-    network's `columns`, so that the network can read files with no header.
+    network's `columns`, so that the network can read files with no header. `sample_weight` (n,),
+    `groups` (n,) and `validation_data` are for `evolve`.
     """
 
     X: pd.DataFrame
@@ -36,6 +37,9 @@ class TrainingData:
     task: str
     columns: Columns
     notes: list[str]
+    sample_weight: pd.Series | None = None
+    groups: pd.Series | None = None
+    validation_data: tuple[pd.DataFrame, pd.Series | pd.DataFrame] | None = None
 
 
 def read_for_training(
@@ -45,14 +49,17 @@ def read_for_training(
     drop: Choice = (),
     keep: Choice = (),
     task: str | None = None,
+    sample_weight: str | int | None = None,
+    groups: str | int | None = None,
     **options: Any,
 ) -> TrainingData:
     """Read a file for fitting. `options` are those of `read_table`.
 
     `target`, `drop` and `keep` each take a column's name, its number from 1, or several. `keep`
     holds on to columns that look like ids. With no `target`, it is KEEL's @outputs or the last column.
+    `sample_weight` and `groups` each name a column, which is then no input.
     """
-    named = [text(choice) for choice in _several(target) if not text(choice).isdigit()]
+    named = [text(choice) for choice in _several(target) if not re.fullmatch(r"[\d,]+", text(choice))]
     table = read_table(path, expected=named, **options)
     with naming(path):
         targets = _places(table, target) or table.declared.outputs or [table.width - 1]
@@ -62,6 +69,13 @@ def read_for_training(
         y, task, target_notes = read_targets(table, targets, task)
         roles = dict.fromkeys(targets, "target") | dict.fromkeys(dropped, "dropped")
         notes = [f"dropped {listed([table.names[place] for place in dropped])}"] if dropped else []
+        extras: dict[str, Any] = {}
+        for use, choice, read in (("sample_weight", sample_weight, _weights), ("groups", groups, _groups)):
+            for place in [] if choice is None else _places(table, choice):
+                if place in targets or use in extras:
+                    raise ValueError(f"{use} must name one column that is not a target, not {choice!r}")
+                roles[place], extras[use] = "dropped", read(table, place, y.index)
+                notes.append(f"took {use} from column {table.names[place]!r}")
         inputs = _choose_inputs(table, y.index, roles, kept, notes)
         X = pd.concat(inputs, axis=1)
         used = [table.names[place] for place in targets] + list(X.columns)
@@ -72,7 +86,7 @@ def read_for_training(
     summary = f"fitting {counted(len(X), 'row')} with {counted(X.shape[1], 'input column')}: "
     summary += listed(columns.names, 12)
     notes = [size + ", with no header" * (not table.has_header), *table.notes, *target_notes, *notes, summary]
-    return TrainingData(X, y, task, replace(columns, layout=_layout(table, roles)), notes)
+    return TrainingData(X, y, task, replace(columns, layout=_layout(table, roles)), notes, **extras)
 
 
 def _several(choice: Choice) -> list[str | int]:
@@ -89,11 +103,35 @@ def _places(table: Table, choices: Choice) -> list[int]:
             if not 1 <= int(name) <= table.width:
                 raise ValueError(f"there is no column {name}: they are numbered from 1 to {table.width}")
             places.append(int(name) - 1)
+        elif "," in name and all(part.isdigit() or part in map(fold, table.names) for part in _parts(name)):
+            places += _places(table, [part.strip() for part in name.split(",")])
         elif table.has_header:
             raise ValueError(f"there is no column {name!r}: {suggestion(name, table.names[: table.width])}")
         else:
             raise ValueError(f"it has no header that names {name!r}: give a number from 1 to {table.width}")
     return list(dict.fromkeys(places))
+
+
+def _parts(names: str) -> list[str]:
+    return [fold(part) for part in names.split(",")]
+
+
+def _weights(table: Table, place: int, rows: pd.Index) -> pd.Series:
+    name = table.names[place]
+    weights = pd.Series(Column(name, "number").read(table.numbers(place))[0], table.rows, name=name).loc[rows]
+    if (wrong := ~(weights >= 0).to_numpy()).any():
+        cells = examples(table.words(place).loc[rows], wrong)
+        raise ValueError(f"the weights in column {name!r} must be numbers from 0 up, but it has {cells}")
+    return weights
+
+
+def _groups(table: Table, place: int, rows: pd.Index) -> pd.Series:
+    groups = table.words(place).loc[rows]
+    if (blank := groups.isin(BLANKS).to_numpy()).any():
+        raise ValueError(
+            f"column {groups.name!r} must give each row a group, but has {examples(groups, blank)}"
+        )
+    return groups
 
 
 def _choose_inputs(

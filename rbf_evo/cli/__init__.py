@@ -1,0 +1,1 @@
+"""The command `rbf-evo`. Each subcommand is a module here with `run(arguments)`."""

@@ -1,0 +1,80 @@
+"""rbf-evo fit"""
+
+import warnings
+from argparse import Namespace
+from pathlib import Path
+
+from ..engine.calls import OperatorError
+from ..engine.config_file import Settings, read_config
+from ..engine.progress import Generation
+from ..engine.result import Result
+from ..model.columns import CellWarning
+from ..tables import TrainingData
+from . import report
+from .folder import RunFolder
+from .output import say
+from .parser import COLUMNS, READING, given
+
+_RUN = ("seed", "generations", "max_time", "target_error", "workers")
+
+
+def run(arguments: Namespace) -> None:
+    settings = read_config(arguments.config) if arguments.config else Settings()
+    settings = settings.replace(**given(arguments, *COLUMNS, *READING, *_RUN))
+    folder = RunFolder(Path(arguments.out))
+    warnings.simplefilter("ignore", CellWarning)  # The notes say the same, once.
+    data = settings.read(arguments.data)
+    notes = list(data.notes)
+    if "checkpoint" in settings.run:
+        notes.append(f"the config's checkpoint is not used: this run's is {folder.checkpoint}")
+    # A folder that turns out to be another run's gets its one line, and no account of the data.
+    if not folder.resumed:
+        say(*notes)
+    result = _evolve(settings, data, folder, notes)
+
+    toml = _repeating(settings, result, folder.path)
+    folder.save(result, toml)
+    pictures = [] if arguments.no_pictures else report.pictures(result, data)
+    folder.write("report.html", report.page(Path(arguments.data).name, result, data, toml, pictures))
+    if pictures is None:
+        say(report.NO_PICTURES)
+    print(result, flush=True)
+    say(f"wrote {folder.path / 'model.json'} and {folder.path / 'report.html'}")
+
+
+def _evolve(settings: Settings, data: TrainingData, folder: RunFolder, notes: list[str]) -> Result:
+    unsaid = [*notes, f"resuming the run in {folder.path}"] if folder.resumed else []
+    reached = 0
+
+    def watch(generation: Generation) -> None:
+        nonlocal reached
+        reached = generation.number
+        say(*unsaid)
+        unsaid.clear()
+
+    try:
+        result = settings.fit(data, checkpoint=folder.checkpoint, callbacks=[watch])
+    except (ValueError, TypeError, MemoryError, OSError, ImportError, OperatorError) as error:
+        if not folder.resumed and not reached:  # Nothing is lost, and the mended command can use the folder.
+            folder.discard()
+        if folder.resumed and str(error).startswith("the checkpoint"):
+            raise ValueError(f"{error}; to start a new run, give another --out") from error
+        raise
+    say(*unsaid)
+    return result
+
+
+def _repeating(settings: Settings, result: Result, folder: Path) -> str:
+    """TOML that repeats the run. A clock would not stop it at the same place, so the count does."""
+    settled = settings.replace(
+        seed=result.seed,
+        generations=len(result.logbook) - 1,
+        task=result.config.task,
+        max_time=None,
+        workers=None,
+        checkpoint=None,
+    )
+    heading = "# To repeat this run: rbf-evo fit DATA --config THIS_FILE --out NEW_FOLDER\n"
+    if "max_time" in settings.run:
+        heading += f"# It had max_time = {settings.run['max_time']}, which `generations` stands in for.\n"
+    return heading + settled.to_toml(folder)

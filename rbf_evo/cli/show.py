@@ -1,0 +1,51 @@
+"""rbf-evo show"""
+
+from argparse import Namespace
+
+from ..model.columns.column import counted
+from ..model.columns.spelling import listed
+from ..model.file import load
+from ..model.network import RBFNetwork
+
+
+def run(arguments: Namespace) -> None:
+    network = load(arguments.model)
+    lines = describe(network)
+    if network.columns:
+        lines += network.columns.describe()
+    if arguments.units:
+        lines += ["", *_centres(network)]
+    if arguments.data:
+        from .predict import read_rows  # It needs pandas, which the rest does not.
+
+        shares = network.influence(read_rows(arguments, network))
+        lines += ["", "influence", *(f"{share:9.1%}  {name!r}" for name, share in shares.items())]
+    print("\n".join(lines))
+
+
+def describe(network: RBFNetwork) -> list[str]:
+    """The task, the size and the inputs, a line each."""
+    of = f" of {listed(network.target.names)}" if network.target.names else ""
+    task = f"regression{of}"
+    if network.labels is not None:
+        task = f"classification{of} into {listed(network.labels.tolist(), 30)}"
+    units = counted(network.n_units, f"{network.activation} unit")
+    inputs = listed(network.columns.names, 200) if network.columns else f"{network.n_inputs}, with no names"
+    return [
+        f"task: {task}",
+        f"network: {units}, {network.norm_kind} norm, {network.n_parameters:,} parameters",
+        f"inputs: {inputs}",
+    ]
+
+
+def _centres(network: RBFNetwork) -> list[str]:
+    from ..plot import input_names
+
+    centres = network.scaling.raw(network.centers).T
+    columns = [["unit", *map(str, range(1, network.n_units + 1))]]
+    columns += [
+        [name, *map("{:.5g}".format, values)]
+        for name, values in zip(input_names(network), centres, strict=True)
+    ]
+    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
+    return ["  ".join(row) for row in zip(*padded, strict=True)]
