@@ -11,6 +11,7 @@ _STYLES = {
     )
     for mark, other in _OTHER.items()
 }
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．－＋", "0123456789.-+")
 _NEGATIVE = re.compile(r"\(([\d.,\s]+)\)|([\d.,\s]+)-|\N{MINUS SIGN}(.+)")
 #: A number with a currency or a unit beside it.
 AMOUNT = re.compile(r"[-+]?[$€£¥] ?[-+]?\d[\d.,\s]*|[-+]?\d[\d.,\s]*[^\d\s.,][^\d]{0,11}[23]?")
@@ -18,6 +19,7 @@ AMOUNT = re.compile(r"[-+]?[$€£¥] ?[-+]?\d[\d.,\s]*|[-+]?\d[\d.,\s]*[^\d\s.,
 
 def respelled(word: str, mark: str) -> str | None:
     """The word as Python spells that number, if it is one where `mark` is the decimal mark."""
+    word = word.translate(_FULL_WIDTH)
     if negative := _NEGATIVE.fullmatch(word):
         word = "-" + "".join(filter(None, negative.groups()))
     if not _STYLES[mark].fullmatch(word):

@@ -46,7 +46,8 @@ class _Sample:
         return bool(self.word_count[row] >= max(1, self.figure_count[row]))
 
     def is_units(self, row: int) -> bool:
-        return bool(self.word_count[row] > 1 and not self.figure_count[row] and not self.recurs(row))
+        least = 1 if self.numeric.sum() > 2 else 2  # Among few numbers, one word may be a stray cell.
+        return bool(self.word_count[row] >= least and not self.figure_count[row] and not self.recurs(row))
 
 
 def outline(grid: Grid, header: bool | None, expected: Collection[str]) -> tuple[list[str] | None, Grid]:

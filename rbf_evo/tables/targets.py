@@ -1,6 +1,7 @@
 """A table's target columns, and the task that they set."""
 
 import re
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,12 @@ _FEW_VALUES = 30
 
 
 def read_targets(
-    table: Table, places: list[int], task: str | None
+    table: Table, places: list[int], task: str | None, like: pd.Series | None = None
 ) -> tuple[pd.Series | pd.DataFrame, str, list[str]]:
-    """The targets of the rows that have them all, the task, and notes on both."""
+    """The targets of the rows that have them all, the task, and notes on both.
+
+    `like` (n,) are the training labels, if this table only adds rows to theirs.
+    """
     if task is not None:
         task, reason = one_of("task", task, TASKS), "as asked"
     elif len(places) > 1:
@@ -30,7 +34,8 @@ def read_targets(
     if task == "classification" and len(places) > 1:
         raise ValueError(f"classification takes one target, not {len(places)}")
     notes: list[str] = []
-    read = _values if task == "regression" else _labels
+    as_words = like is not None and isinstance(like.iloc[0], str)
+    read = _values if task == "regression" else partial(_labels, as_words=as_words)
     y = pd.concat([read(table, place, notes) for place in places], axis=1)
     complete = y.notna().all(axis=1).to_numpy()
     if not complete.any():
@@ -42,7 +47,7 @@ def read_targets(
     summary = f"task: {task} of {listed(list(y.columns))}, {reason}"
     if task == "classification":
         classes = sorted(y.iloc[:, 0].unique().tolist())
-        if len(classes) < 2:
+        if len(classes) < 2 and like is None:
             raise ValueError(f"the target {y.columns[0]!r} has only one class, {classes[0]!r}")
         summary += f"; {len(classes)} classes: {listed(classes, 12)}"
         notes += [f"the classes {line}" for line in look_alikes(tuple(map(str, classes)))]
@@ -90,7 +95,7 @@ def _values(table: Table, place: int, notes: list[str]) -> pd.Series:
     return pd.Series(values, cells.index, name=cells.name)
 
 
-def _labels(table: Table, place: int, notes: list[str]) -> pd.Series:
+def _labels(table: Table, place: int, notes: list[str], as_words: bool) -> pd.Series:
     """Labels as whole numbers, floats or text, with None where there is none."""
     words = table.words(place)
     words = words.map({word: text(word) for word in words.unique()}).astype(object)
@@ -98,7 +103,7 @@ def _labels(table: Table, place: int, notes: list[str]) -> pd.Series:
     present = ~words.isin(_NO_LABEL - {"NA"} if among_codes else _NO_LABEL)
     cells = table.numbers(place)
     # Leading zeros and very long codes would not survive as floats.
-    if kind_of(cells) != "number" or words[present].str.fullmatch(r"0\d+|\d{16,}").any():
+    if as_words or kind_of(cells) != "number" or words[present].str.fullmatch(r"0\d+|\d{16,}").any():
         return words.where(present, None)
     values = _values(table, place, notes)
     if words.str.startswith("+").any() and words[present].nunique() == values.nunique():

@@ -200,7 +200,9 @@ def _is_id(table: Table, place: int, cells: pd.Series) -> bool:
     if not named and not (place == 0 and table.is_unnamed(0)):
         return False
     if cells.dtype.kind != "f":
-        return named and kind_of(cells) == "number" and present.nunique() >= 0.9 * len(present)
+        if kind_of(cells) != "number":
+            return False
+        present = cells.map(number).astype(float).dropna()  # A stray word does not make ids into inputs.
     if (present % 1 != 0).any() or present.nunique() < 0.9 * len(present):
         return False
     counts_rows = (

@@ -22,9 +22,9 @@ def read_for_validation(path: str | PathLike[str], training: TrainingData, **opt
         by_name = table.has_header and layout.has_header
         if not by_name and table.width != len(layout.names):
             raise ValueError(f"with no header, it needs all {len(layout.names)} columns of the training file")
-        targets = list(pd.DataFrame(training.y).columns)
-        places = find_columns(targets, table.names if by_name else layout.names)
-        y, task, (_, *target_notes) = read_targets(table, places, training.task)
+        targets = pd.DataFrame(training.y)
+        places = find_columns(list(targets), table.names if by_name else layout.names)
+        y, task, (_, *target_notes) = read_targets(table, places, training.task, targets.iloc[:, 0])
     notes = [f"validating on {counted(len(y), 'row')} from {path}"]
     notes += [f"{path}: {note}" for note in rows.notes + target_notes]
     return TrainingData(rows.X.loc[y.index], y, task, training.columns, notes)

@@ -113,3 +113,46 @@ def test_arff_and_keel(saved):
 def test_mistakes_name_the_cause(saved, text, options, message):
     with pytest.raises(ValueError, match=message):
         read_for_training(saved(text), **options)
+
+
+def test_weights_and_groups_follow_the_rows_that_have_a_target(saved):
+    path = saved("x,w,site,y\n1,2,a,1.5\n2,,,\n3,0.5,b,2.5\n4,1,a,4\n")
+    data = read_for_training(path, sample_weight="W", groups=3)
+    assert (list(data.X), data.sample_weight.tolist()) == (["x"], [2, 0.5, 1])
+    assert data.groups.tolist() == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sample_weight": "w"}, "'-1' in row 3, '' in row 4"),
+        ({"groups": "w"}, "must give each row a group, but has '' in row 4"),
+        ({"groups": "y"}, "not a target"),
+    ],
+)
+def test_unusable_weights_and_groups(saved, options, message):
+    with pytest.raises(ValueError, match=message):
+        read_for_training(saved("x,w,y\n1,2,1.5\n2,-1,2\n3,,2.5\n"), **options)
+
+
+def test_commas_part_columns_unless_a_name_has_them(saved):
+    path = saved('a,b,"a,c",c,d\n1,2,3,4,5\n2,3,4,5,6\n4,5,6,7,9\n')
+    assert list(read_for_training(path, "a, B").y) == ["a", "b"]
+    assert read_for_training(path, "a,c").y.tolist() == [3, 4, 6]
+
+
+def test_signed_labels_stay_as_written_unless_they_are_mixed(saved):
+    assert read_for_training(saved("x,y\n1,+1\n2,-1\n3,+1\n")).y.tolist() == ["+1", "-1", "+1"]
+    assert read_for_training(saved("x,y\n1,+1\n2,-1\n3,1\n")).y.tolist() == [1, -1, 1]
+
+
+def test_a_lone_unit_and_full_width_digits(saved):
+    data = read_for_training(saved("a,b,y\n-,,$\n７６．１,2,3.5\n4,5,6.5\n7,8,9.5\n"))
+    assert data.X["a"].tolist() == [76.1, 4, 7]
+    assert "skipped row 2" in data.notes[1]
+
+
+def test_serial_numbers_with_a_stray_word_are_still_ids(saved):
+    rows = [f"{100000 + 7 * row},{row % 5},{row / 3}" for row in range(30)]
+    rows[4] = "#REF!,1,2.5"
+    assert list(read_for_training(saved("\n".join(rows))).X) == ["column2"]
