@@ -109,7 +109,7 @@ def surface(
         image = ax.imshow(values, **place)
         ax.figure.colorbar(image, ax=ax).set_label(_target_name(network, output), parse_math=False)
         colours = "black" if y is None else image.to_rgba(_column(y, output)[some])
-        ax.scatter(*rows[some].T, c=colours, **dots)
+        ax.scatter(rows[some, 0], rows[some, 1], c=colours, **dots)
     else:
         count = len(network.labels)
         palette = _palette(count)
@@ -125,8 +125,9 @@ def surface(
         ax.plot(*curve.T, color="black", linewidth=0.7, alpha=0.6)
     ax.scatter(*network.scaling.raw(network.centers).T, marker="+", color="black", linewidths=0.9, zorder=4)
     ax.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]))
-    for label, name in zip((ax.set_xlabel, ax.set_ylabel), input_names(network), strict=True):
-        label(_short(name), parse_math=False)
+    across, up = map(_short, network.columns.input_names if network.columns else ("input 0", "input 1"))
+    ax.set_xlabel(across, parse_math=False)
+    ax.set_ylabel(up, parse_math=False)
     return ax
 
 
@@ -194,20 +195,6 @@ def operator_shares(result: Result, *, ax: Axes | None = None) -> Axes:
     ax.set(xlabel="generation", ylabel="share of the offspring, %", ylim=(0, 100), xmargin=0)
     ax.locator_params("x", integer=True, min_n_ticks=1)
     return ax
-
-
-def input_names(network: RBFNetwork) -> list[str]:
-    """A name for each of the d numeric inputs, such as "area" or "town=Brno"."""
-    from .model.columns.column import IS_MISSING, VALUE
-
-    if network.columns is None:
-        return [f"input {place}" for place in range(network.n_inputs)]
-    return [
-        column.name
-        + ("" if take == VALUE else " missing" if take == IS_MISSING else f"={column.levels[take]}")
-        for column in network.columns.sources
-        for take, _ in column.inputs
-    ]
 
 
 def _matplotlib(module: str) -> Any:

@@ -11,7 +11,7 @@ from PIL import Image
 import rbf_evo
 from rbf_evo import plot
 
-MOST_FRAMES = 12  # At about 40 kB each.
+MOST_FRAMES = 12  # At about 30 kB each.
 
 
 def frame(generation: int, network: rbf_evo.RBFNetwork, X: np.ndarray, y: np.ndarray) -> Image.Image:
@@ -23,7 +23,7 @@ def frame(generation: int, network: rbf_evo.RBFNetwork, X: np.ndarray, y: np.nda
     ax.set_title(f"generation {generation}: {network.n_units} units, {right} of {len(y)} right", size=11)
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=100)
-    return Image.open(file).convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=2)
+    return Image.open(file).convert("RGB").quantize(160, Image.Quantize.MAXCOVERAGE, kmeans=2)
 
 
 def main() -> None:

@@ -15,7 +15,10 @@ _NOT_COMPARED = ("sample_weight", "groups", "validation_data", "initial")
 
 
 def run(arguments: Namespace) -> None:
+    if arguments.plot and not Path(arguments.plot).parent.is_dir():
+        raise FileNotFoundError(f"there is no folder {Path(arguments.plot).parent} for the plot")
     files = _read_configs(arguments)
+    workers = Settings().replace(workers=arguments.workers).run.get("workers")
     figure = plot.new_figure() if arguments.plot else None  # A missing extra fails before the runs.
     warnings.simplefilter("ignore", CellWarning)
     data = next(iter(files.values())).read(arguments.data)
@@ -24,8 +27,8 @@ def run(arguments: Namespace) -> None:
     if len(configs) == 1:
         configs["(defaults)"] = Settings().config.replace(task=data.task)
     options = given(arguments, "seeds", "work", "generations", "max_time", "test_share")
-    with connected(arguments.workers) as workers:
-        comparison = compare(data.X, data.y, configs, workers=workers, **options)
+    with connected(workers) as pool:
+        comparison = compare(data.X, data.y, configs, workers=pool, **options)
     print(comparison)
     if figure:
         plot.convergence(comparison, ax=figure.subplots())

@@ -4,6 +4,7 @@ import io
 from contextlib import suppress
 from pathlib import Path
 
+from ..engine import snapshot
 from ..engine.result import Result
 from ..model.atomic import write_atomically
 from .output import write_csv
@@ -17,7 +18,9 @@ class RunFolder:
         self.existed, self.resumed = path.exists(), self.checkpoint.is_file()
         if self.existed and not path.is_dir():
             raise NotADirectoryError(f"{path} is a file: give --out a folder")
-        if self.existed and not self.resumed:
+        if self.resumed:  # Before a lock file is put beside it: other programs use this name too.
+            snapshot.read(self.checkpoint)
+        elif self.existed:
             others = sorted(it.name for it in path.iterdir() if it != self.lock and it.name[0] != ".")
             if others:
                 raise FileExistsError(

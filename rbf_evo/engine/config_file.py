@@ -6,7 +6,6 @@ import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
-from functools import reduce
 from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -17,10 +16,10 @@ from numpy.typing import ArrayLike
 from ..choices import suggestion
 from ..model.file import load
 from .budget import Budget
-from .config import Config
+from .config import Config, whole_number
 from .plugins import STAGES
 from .result import Result
-from .run import evolve, settled_seed
+from .run import evolve
 
 if TYPE_CHECKING:
     from ..tables import TrainingData
@@ -67,6 +66,15 @@ class Settings:
     run: dict[str, Any] = field(default_factory=dict)
     import_from: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        Budget(*map(self.run.get, ("generations", "max_time", "target_error")))
+        whole_number("seed", self.run.get("seed", 0), 0)
+        workers = self.run.get("workers", 1)
+        if not isinstance(workers, str):
+            whole_number("workers", workers, 1)
+        elif ":" not in workers:
+            raise ValueError(f"workers must be a number or an address like tcp://HOST:8786, not {workers!r}")
+
     def replace(self, **values: Any) -> "Settings":
         """A copy with some keys changed. None removes a key of the data or the run."""
 
@@ -84,7 +92,8 @@ class Settings:
         initial = [load(path) for path in self.run.get("initial", ())]
         arguments = {"config": self.config, **self.run, "initial": initial, **arguments}
         with connected(arguments.get("workers")) as workers:
-            return evolve(X, y, **arguments | {"workers": workers, "callbacks": callbacks})
+            arguments.update(workers=workers, callbacks=callbacks)
+            return evolve(X, y, **arguments)
 
     def read(self, path: str | os.PathLike[str]) -> "TrainingData":
         """Read a data file as these settings say."""
@@ -111,7 +120,7 @@ class Settings:
         """All settings, as the text of a file in `folder`. TOML has no None, so such keys are left out."""
         import tomli_w
 
-        values = (
+        values: dict[str, Any] = (
             self.run | self.data | self.config.to_dict() | {"import_from": list(self.import_from) or None}
         )
         values = {key: value for key, value in values.items() if value is not None}
@@ -138,8 +147,6 @@ def read_config(path: str | os.PathLike[str]) -> Settings:
         homes = [_import(module, folders) for module in _modules(values)]
         for name in values.get("callbacks", ()):
             _callback(name)
-        settled_seed(values.get("seed"))
-        Budget(*map(values.get, ("generations", "max_time", "target_error")))
         return Settings(import_from=tuple(dict.fromkeys(filter(None, homes)))).replace(**values)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
@@ -153,8 +160,6 @@ def connected(workers: Any) -> Iterator[Any]:
     if not isinstance(workers, str):
         yield workers
         return
-    if ":" not in workers:
-        raise ValueError(f"workers must be a number, or an address such as tcp://HOST:8786, not {workers!r}")
     try:
         from distributed import Client
     except ImportError as error:
@@ -219,9 +224,9 @@ def _callback(name: str) -> Callable[..., Any]:
     module, colon, path = name.partition(":")
     if not colon:
         raise ValueError(f"a callback is written 'module:function', not {name!r}")
-    function: Any = reduce(
-        lambda owner, part: getattr(owner, part, None), path.split("."), import_module(module)
-    )
+    function: Any = import_module(module)
+    for part in path.split("."):
+        function = getattr(function, part, None)
     if not callable(function):
         known = [key for key, value in vars(import_module(module)).items() if callable(value)]
         raise ValueError(f"there is no callback {name!r}" + f": {suggestion(path, known)}" * bool(known))

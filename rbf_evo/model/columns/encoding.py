@@ -11,7 +11,7 @@ import numpy as np
 
 from ...kernels.compile import Floats
 from ..arrays import as_rows, is_table
-from .column import VALUE, Column
+from .column import IS_MISSING, VALUE, Column
 from .spelling import find_columns, text
 
 if TYPE_CHECKING:
@@ -65,6 +65,16 @@ class Columns:
     def owners(self) -> list[str]:
         """The name of the source column of each of the d inputs."""
         return [column.name for column in self.sources for _ in column.inputs]
+
+    @property
+    def input_names(self) -> list[str]:
+        """A name for each of the d inputs, such as "area", "area missing" or "town=Brno"."""
+        endings = {VALUE: "", IS_MISSING: " missing"}
+        return [
+            column.name + (endings[take] if take in endings else f"={column.levels[take]}")
+            for column in self.sources
+            for take, _ in column.inputs
+        ]
 
     @cached_property
     def all_numeric(self) -> bool:

@@ -1,0 +1,163 @@
+import base64
+import re
+import sys
+import tomllib
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pandas as pd
+import pytest
+
+import rbf_evo
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def same_model(first, second):
+    return Path(first, "model.json").read_bytes() == Path(second, "model.json").read_bytes()
+
+
+def extend_config(text):
+    Path("small.toml").write_text(Path("small.toml").read_text() + text)
+
+
+def test_the_folder_holds_what_was_printed(fit, houses):
+    Path("run").mkdir()  # An empty folder is as good as none.
+    status, out, err = fit("--target price --seed 3")
+    assert status == 0
+    assert "read 60 rows and 4 columns" in err
+    assert "best validation error" not in err
+    sizes = [int(size) for size in re.findall(r"^[* ]+(\d+) ", out, re.MULTILINE)]
+    front = [rbf_evo.load(path) for path in sorted(Path("run/front").iterdir())]
+    assert [network.n_units for network in front] == sizes
+    assert all(network.columns.layout.roles[-1] == "target" for network in front)
+    errors = rbf_evo.load("run/model.json").predict(houses) - houses["price"]
+    assert f"{(errors**2).mean() ** 0.5:.4g}" == re.search(r"^\* +\d.*", out, re.MULTILINE)[0].split()[4]
+    history = pd.read_csv("run/history.csv")
+    assert history["generation"].tolist() == [0, 1]
+    assert history["evaluations"].tolist() == [3, 2]
+    assert history["validation_error"].is_monotonic_decreasing
+    assert tomllib.loads(Path("run/config.toml").read_text())["seed"] == 3
+
+
+def test_the_saved_config_repeats_a_run_that_a_clock_stopped(command, houses):
+    houses[["price", "area", "town", "noise"]].to_csv("odd.csv", sep="#", decimal=",", index=False)
+    options = "--target 1 --drop noise --separator # --decimal , --max-time 0.05 --no-pictures"
+    assert command(f"fit odd.csv --config small.toml {options} --out run").status == 0
+    assert command("fit odd.csv --config run/config.toml --no-pictures --out again").status == 0
+    assert same_model("run", "again")
+    assert rbf_evo.load("again/model.json").columns.names == ["area", "town"]
+
+
+def test_extending_keeps_the_seed_and_equals_one_long_run(fit):
+    fit()
+    seed = tomllib.loads(Path("run/config.toml").read_text())["seed"]
+    Path("run/front/units_099.json").write_text("stale")
+    Path("run/front/notes.txt").write_text("mine")
+    assert "resuming the run in run" in fit("--generations 3").err
+    fit(f"--generations 3 --seed {seed} --out whole")
+    assert same_model("run", "whole")
+    assert {path.name for path in contents("run/front")} == {
+        "notes.txt",
+        *(path.name for path in contents("whole/front")),
+    }
+
+
+@pytest.mark.parametrize(
+    ("options", "data", "cause"),
+    [
+        ("--seed 1", "houses.csv", "seed was 0 and is now 1"),
+        ("--drop noise", "houses.csv", "inputs was 3 and is now 2"),
+        ("--config wider.toml", "houses.csv", "units was [1, 4] and is now [1, 5]"),
+        ("", "fewer.csv", "rows was 60 and is now 50"),
+        ("--generations 0", "houses.csv", "already at generation 1"),
+    ],
+)
+def test_another_run_is_refused_in_one_line(fit, houses, options, data, cause):
+    houses[:50].to_csv("fewer.csv", index=False)
+    Path("wider.toml").write_text(Path("small.toml").read_text().replace("4]", "5]"))
+    fit("--seed 0")
+    before = contents("run")
+    status, out, err = fit(options, data)
+    assert (status, out, err.count("\n")) == (1, "", 1)
+    assert cause in err
+    assert contents("run") == before
+
+
+@pytest.mark.parametrize("name", ["model.json", "checkpoint"])
+def test_other_files_are_left_alone(fit, name):
+    Path("run").mkdir()
+    Path("run", name).write_text("mine")
+    status, _, err = fit()
+    assert (status, err.count("\n")) == (1, 1)
+    assert contents("run") == {Path("run", name): b"mine"}
+
+
+def test_a_failing_operator_is_named_and_leaves_no_folder(fit):
+    Path("my_ops.py").write_text("def shake(individual):\n    return 1 / 0\n")
+    extend_config('mutation = "my_ops:shake"\ncrossover = []\n')
+    status, _, err = fit()
+    assert status == 1
+    assert err.endswith("the mutation operator 'shake' failed with ZeroDivisionError: division by zero\n")
+    assert not Path("run").exists()
+    with pytest.raises(rbf_evo.OperatorError):
+        fit("--traceback")
+
+
+def test_ctrl_c_keeps_the_run(fit):
+    fit("--seed 0 --generations 3 --out whole")
+    Path("my_ops.py").write_text("def halt(g):\n    if g.number == 1:\n        raise KeyboardInterrupt\n")
+    extend_config('callbacks = "my_ops:halt"\n')
+    status, _, err = fit("--seed 0 --generations 3")
+    assert (status, err.splitlines()[-1]) == (
+        130,
+        "rbf-evo: interrupted; run the same command again to resume",
+    )
+    assert fit("--generations 3").status == 0
+    assert same_model("run", "whole")
+
+
+def test_the_saved_config_finds_modules_and_files_from_anywhere(command, fit, houses, monkeypatch):
+    fit("--seed 0 --out first")
+    Path("study").mkdir()
+    Path("study/my_ops.py").write_text("def shake(it, step):\n    it.centers += step\n    return (it,)\n")
+    houses[::4].assign(area=houses["area"] + 1).to_csv("study/later.csv", index=False)
+    Path("study/run.toml").write_text(
+        Path("small.toml").read_text()
+        + 'mutation = [{name = "my_ops:shake", share = 2, step = 0.1}]\n'
+        + 'initial = "../first/model.json"\nvalidation_data = "later.csv"\n'
+    )
+    assert "validating on 15 rows" in fit("--config study/run.toml").err
+    assert pd.read_csv("run/history.csv")["evaluations"][0] == 4
+    del sys.modules["my_ops"]
+    monkeypatch.chdir("run")
+    assert command("fit ../houses.csv --config config.toml --no-pictures --out ../again").status == 0
+    assert same_model(".", "../again")
+
+
+def test_the_report_is_self_contained_and_keeps_text_as_text(command, houses):
+    table = houses[["area", "noise"]].set_axis(["<script>$x^$", "_b\x01"], axis=1)
+    table.assign(kind=["<i>" if area > 70 else "$a_$" for area in houses["area"]]).to_csv(
+        "t.csv", index=False
+    )
+    assert command("fit t.csv --config small.toml --generations 1 --out run").status == 0
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    assert "&lt;script&gt;" in page
+    assert not re.search("<script|<i>|href=|population = 10", page)
+    sources = re.findall(r'src="([^"]*)"', page)
+    drawings = [base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in sources]
+    words = {word for svg in drawings for word in ElementTree.fromstring(svg).itertext()}
+    assert len(drawings) == 6
+    assert {"<script>$x^$", "$a_$", "<i>"} <= words
+
+
+def test_without_matplotlib_the_report_says_how_to_get_pictures(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    status, _, err = command("fit houses.csv --config small.toml --generations 0 --out run")
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    assert status == 0
+    assert ".[plot]" in err
+    assert ".[plot]" in page
+    assert "<img" not in page
