@@ -42,7 +42,9 @@ class _RBFEstimator(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Evolve a network for X (n, d), an array or a DataFrame, and y; see `rbf_evo.evolve`."""
         settings = {name: getattr(self, name) for name in ("units", "norm", "activation", "regularization")}
         config = (self.config or Config()).replace(

@@ -33,6 +33,7 @@ class Shrinkage(NamedTuple):
     smoothness: float = 0.4  # units towards wide ones
     sharing: float = 2.0  # each unit's shape towards the mean shape
     selection: float = 0.1  # each input towards being ignored by all units
+    labels: float = 0.0  # a classifier's one-hot targets towards equal chances, by this share
 
 
 class Individual(RBFNetwork):
@@ -40,6 +41,7 @@ class Individual(RBFNetwork):
 
     Further genes steer local search: `norm`, the kind of norm that its units may take, and
     `shrinkage`, which is multiplied by `noise`, the last estimate of the scaled error's variance.
+    A classifier's weights are the fitted ones times `sharpness`, which calibrates its probabilities.
     `work` counts the operations spent on it since it was bred.
     """
 
@@ -50,6 +52,7 @@ class Individual(RBFNetwork):
         self.norm = norm or self.norm_kind
         self.shrinkage = Shrinkage()
         self.noise = 1.0
+        self.sharpness = 1.0
         self.work = 0.0
         if not hasattr(self, "fitness"):  # A subclass from deap.creator has set its own.
             self.fitness = Fitness()
@@ -116,6 +119,9 @@ class Individual(RBFNetwork):
         index, count = np.asarray(which), self.n_units
         self.add_units(donor.centers[index], donor.widths[index], donor.compact_norms[index])
         self.weights[count:] = donor.weights[index]
+
+    def scale_outputs(self, factor: float) -> None:
+        self.weights, self.linear, self.bias = factor * self.weights, factor * self.linear, factor * self.bias
 
     def canonicalize(self) -> None:
         """Rewrite the same function in its one form: units in lexicographic order of their centres,

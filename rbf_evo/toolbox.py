@@ -92,7 +92,9 @@ def _vary(plugins: list[Plugin], local: _LocalSearch, *parents: Individual) -> t
         rng = _stream()
     if len(parents) == 2 and parents[0] is parents[1]:  # DEAP's selectors return aliases.
         parents = parents[0], deepcopy(parents[1])
-    children = transform(_one_of(plugins), *parents, rng=rng, problem=local.context.sample) if plugins else parents
+    children = (
+        transform(_one_of(plugins), *parents, rng=rng, problem=local.context.sample) if plugins else parents
+    )
     for child in children:
         del child.fitness.values
     return tuple(local(child, rng) for child in children)
@@ -105,5 +107,7 @@ def _evaluate(plugins: list[Plugin], problem: Problem, individual: Individual) -
     return values[: len(individual.fitness.weights)]
 
 
-def _select(plugins: list[Plugin], problem: Problem, individuals: list[Individual], k: int) -> list[Individual]:
+def _select(
+    plugins: list[Plugin], problem: Problem, individuals: list[Individual], k: int
+) -> list[Individual]:
     return [individuals[place] for place in select(_one_of(plugins), individuals, k, _stream(), problem)]

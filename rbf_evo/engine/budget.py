@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from .config import number, whole_number
 from .state import State
-import os
-E=lambda k,v:float(os.environ.get(k,v))
 
-_MOST_GENERATIONS = 40
+# The default rule: over how many generations what share must be gained, and the most generations
+# and operations. Small gains on validation rows are mostly luck, so that search is less patient.
+_VALIDATED = 2, 0.05, 10, 1.5e11
+_UNVALIDATED = 8, 0.02, 40, 5e11
 _LAST_RESORT_GENERATIONS, _LAST_RESORT_WORK = 50, 5e11
 
 
@@ -51,8 +52,12 @@ class Budget:
             return bool(then - now <= gain * abs(then))
 
         if self.target_error is not None:  # A target out of reach must not mean a run without end.
-            spent = next((i for i in range(done) if records[-1]["work"] - records[-1 - i]["work"] > _LAST_RESORT_WORK), 2000)
+            spent = next(
+                (i for i in range(done) if records[-1]["work"] - records[-1 - i]["work"] > _LAST_RESORT_WORK),
+                2000,
+            )
             return "stagnation" if stalled(max(_LAST_RESORT_GENERATIONS, spent), 0.01) else None
-        if stalled(2, E('GAIN',0.05)) if validated else stalled(8, 0.02):
+        patience, gain, most, work = _VALIDATED if validated else _UNVALIDATED
+        if stalled(patience, gain):
             return "stagnation"
-        return "generations" if done >= (E('MG',10) if validated else _MOST_GENERATIONS) else None
+        return "generations" if done >= most or (done >= 2 and records[-1]["work"] > work) else None

@@ -44,13 +44,19 @@ def call(plugin: Plugin, *arguments: Any, rng: Generator, problem: Problem, slot
         raise OperatorError(f"{plugin} failed with {type(error).__name__}: {error}") from error
 
 
-def transform(plugin: Plugin, *parents: Individual, rng: Generator, problem: Problem, slot: int = 0) -> list[Individual]:
+def transform(
+    plugin: Plugin, *parents: Individual, rng: Generator, problem: Problem, slot: int = 0
+) -> list[Individual]:
     """Run an initialiser, crossover, mutation or refiner, and return valid individuals."""
     children = call(plugin, *parents, rng=rng, problem=problem, slot=slot)
     if not parents and isinstance(children, Individual):
         children = (children,)
     count = len(parents) or 1
-    if not (isinstance(children, tuple | list) and len(children) == count and all(isinstance(c, Individual) for c in children)):
+    if not (
+        isinstance(children, tuple | list)
+        and len(children) == count
+        and all(isinstance(c, Individual) for c in children)
+    ):
         wanted = ("an individual", "a tuple of one individual, `(individual,)`", "a tuple of two individuals")
         raise OperatorError(f"{plugin} must return {wanted[len(parents)]}, not {children!r}")
     for child in children:
@@ -79,7 +85,9 @@ def fitness_of(plugins: Sequence[Plugin], individual: Individual, rng: Generator
     return min(total, WORST) if isfinite(total) else WORST
 
 
-def select(plugin: Plugin, individuals: Sequence[Individual], k: int, rng: Generator, problem: Problem) -> list[int]:
+def select(
+    plugin: Plugin, individuals: Sequence[Individual], k: int, rng: Generator, problem: Problem
+) -> list[int]:
     """The places of k selected individuals, with the conditions of DEAP's own selectors met."""
     pool, asked = list(individuals), min(k, len(individuals))
     if plugin.function is tools.selTournamentDCD:  # It needs crowding distances and multiples of 4.
@@ -92,7 +100,11 @@ def select(plugin: Plugin, individuals: Sequence[Individual], k: int, rng: Gener
             picks = roulette(pool, asked, rng=rng)  # Theirs favour the largest error.
         else:
             picks = call(plugin, list(pool), asked, rng=rng, problem=problem)
-        if not isinstance(picks, list | tuple) or not picks or not all(id(p) in places or p in pool for p in picks):
+        if (
+            not isinstance(picks, list | tuple)
+            or not picks
+            or not all(id(p) in places or p in pool for p in picks)
+        ):
             raise OperatorError(f"{plugin} must return a list of the individuals that it was given")
         chosen += [places[id(pick)] if id(pick) in places else pool.index(pick) for pick in picks]
     return chosen[:k]

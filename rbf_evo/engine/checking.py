@@ -75,7 +75,9 @@ def _try(plugin: Plugin, genomes: list[Individual], problem: Problem) -> None:
     ]
     for (name, values), (other, others) in combinations([*arrays, ("problem.X", problem.X)], 2):
         if np.shares_memory(values, others):
-            raise OperatorError(f"{plugin} leaves aliased arrays: {name} and {other} share memory, so copy one")
+            raise OperatorError(
+                f"{plugin} leaves aliased arrays: {name} and {other} share memory, so copy one"
+            )
 
 
 def _apply(plugin: Plugin, genomes: list[Individual], problem: Problem) -> Any:

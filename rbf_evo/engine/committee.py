@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.compile import Floats
+from ..model.target import probabilities
 from ..problem.dataset import Rows
-from ..problem.scores import Score, log_loss, score
+from ..problem.scores import Score, best_sharpness, score
 from .search import Search
 from .state import Candidate
-import os
-E=lambda k,v:float(os.environ.get(k,v))
 
 _SEATS = 6
-_SHARPNESS = np.geomspace(0.5, 1.6, 15)
 
 
 class Committee(NamedTuple):
@@ -30,7 +28,9 @@ def form_committee(search: Search, hall: list[Candidate]) -> Committee:
     held = [fold.validation for fold in search.folds if fold.validation]
     rows = Rows(*(np.concatenate([vars(part)[name] for part in held]) for name in ("X", "Y", "weights")))
     outputs = {
-        candidate: np.concatenate([member.outputs(part.X) for member, part in zip(candidate.members, held, strict=True)])
+        candidate: np.concatenate(
+            [member.outputs(part.X) for member, part in zip(candidate.members, held, strict=True)]
+        )
         for candidate in hall
     }
 
@@ -47,8 +47,28 @@ def form_committee(search: Search, hall: list[Candidate]) -> Committee:
     _, count, mean = min(options, key=lambda option: option[:2])
     votes = {candidate: taken / count for candidate, taken in Counter(seats[:count]).items()}
 
-    sharpness = 1.0
-    if search.whole.is_classification:  # Temperature scaling; the prior keeps it near 1 on few rows.
-        shares = rows.weights / rows.weights.sum()
-        sharpness = min(_SHARPNESS, key=lambda s: log_loss(s * mean, rows.Y, shares) + 5 * np.log(s) ** 2 / len(rows))
+    # Among so many candidates, some beat the simplest by luck. It keeps the votes that the
+    # evidence does not clearly take from it: all of them below one standard error.
+    simplest = min(hall, key=lambda it: it.size)
+    trust = float(np.clip((_evidence(search, rows, outputs[simplest], mean) - 1) / 1.5, 0, 1))
+    votes = {candidate: trust * vote for candidate, vote in votes.items() if trust}
+    if trust < 1:
+        votes[simplest] = votes.get(simplest, 0) + 1 - trust
+    mean = trust * mean + (1 - trust) * outputs[simplest]
+    sharpness = best_sharpness(mean, rows, 1.0) if search.whole.is_classification else 1.0
     return Committee(votes, float(sharpness), judge(sharpness * mean))
+
+
+def _evidence(search: Search, rows: Rows, before: Floats, after: Floats) -> float:
+    """By how many standard errors the outputs `after` (n, m) are closer to the targets than `before`."""
+
+    def misses(outputs: Floats) -> Floats:
+        if search.whole.is_classification:
+            outputs = probabilities(outputs)[:, -outputs.shape[1] :]
+        return np.linalg.norm(outputs - rows.Y, axis=1)
+
+    # Relative to each row's own misses, so that a few large ones cannot hide a gain on all the rest.
+    old, new, shares = misses(before) ** 2, misses(after) ** 2, rows.weights / rows.weights.sum()
+    gains = (old - new) / (old + new + 4 * (shares @ (old + new)) + 1e-300)
+    gain = shares @ gains
+    return float(gain / (np.linalg.norm(shares * (gains - gain)) + 1e-300))

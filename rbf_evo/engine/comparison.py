@@ -72,11 +72,21 @@ class Comparison:
 
     def __repr__(self) -> str:
         kind, best = "test" if self.held_out else "training", self.ranking[0]
-        lines = [["config", f"median {kind} error", "quartiles", "units", "Gflop", "seconds", "p against best"]]
+        lines = [
+            ["config", f"median {kind} error", "quartiles", "units", "Gflop", "seconds", "p against best"]
+        ]
         for name in self.ranking:
             lower, median, upper = np.quantile(self.errors(name), [0.25, 0.5, 0.75])
-            units, work, seconds = np.median([(r.units, r.work[-1], r.seconds[-1]) for r in self.runs[name]], axis=0)
-            figures = f"{median:.4g}", f"{lower:.4g} to {upper:.4g}", f"{units:g}", f"{work / 1e9:.3g}", f"{seconds:.2f}"
+            units, work, seconds = np.median(
+                [(r.units, r.work[-1], r.seconds[-1]) for r in self.runs[name]], axis=0
+            )
+            figures = (
+                f"{median:.4g}",
+                f"{lower:.4g} to {upper:.4g}",
+                f"{units:g}",
+                f"{work / 1e9:.3g}",
+                f"{seconds:.2f}",
+            )
             lines.append([name, *figures, "" if name == best else f"{self.p_value(best, name):.2g}"])
         return table(lines)
 

@@ -34,7 +34,7 @@ class Config:
     validation: float | None = None
     search_rows: int = 20_000
 
-    population: int = 10
+    population: int = 12
     offspring: int = 4
     elite: int | None = None
     islands: int = 1
@@ -50,6 +50,7 @@ class Config:
     adapt_shares: bool = True
     refine_share: float = 1.0
     depth: int = 60
+    rounds: int = 8
     lamarckian: bool = True
 
     def __new__(cls, *positional: Any, **settings: Any) -> "Config":
@@ -69,7 +70,7 @@ class Config:
         for name in ("bias", "linear", "adapt_shares", "lamarckian"):
             if not isinstance(settled[name], bool):
                 raise ValueError(f"{name} must be True or False, not {settled[name]!r}")
-        for name in ("population", "offspring", "islands", "migration_interval", "depth"):
+        for name in ("population", "offspring", "islands", "migration_interval", "depth", "rounds"):
             settled[name] = whole_number(name, settled[name], 1)
         settled["search_rows"] = whole_number("search_rows", self.search_rows, 100)
         for name, most in (("regularization", inf), ("crossover_share", 1), ("refine_share", 1)):
@@ -80,7 +81,9 @@ class Config:
         if self.validation is not None:
             share = number("validation", self.validation)
             if share >= 1 and (share % 1 or not 2 <= share <= 20):
-                raise ValueError(f"validation must be 0, a share below 1, or 2 to 20 folds, not {self.validation!r}")
+                raise ValueError(
+                    f"validation must be 0, a share below 1, or 2 to 20 folds, not {self.validation!r}"
+                )
             settled["validation"] = share if share % 1 else int(share)
         for stage in STAGES:
             if stage not in ("crossover", "mutation") or settled[stage] != "auto":
@@ -113,7 +116,12 @@ def whole_number(name: str, value: Any, least: int, most: float = inf) -> int:
 
 
 def number(name: str, value: Any, most: float = inf) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= most or value == inf:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not 0 <= float(value) <= most
+        or value == inf
+    ):
         limit = "up" if most == inf else f"to {most}"
         raise ValueError(f"{name} must be a number from 0 {limit}, not {value!r}")
     return float(value)

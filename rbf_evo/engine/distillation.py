@@ -1,7 +1,7 @@
 """One small network that answers like a committee of many.
 
-The committee's answers have no noise and can be had anywhere, so the small network can follow
-them closely, between the training rows too, without overfitting.
+The committee's answers have no noise and can be had anywhere, so a student can follow them
+closely, between the training rows too, without overfitting.
 """
 
 from copy import deepcopy
@@ -17,55 +17,87 @@ from ..model.target import probabilities
 from ..problem.dataset import Rows
 from ..problem.problem import Problem
 from ..refine import lbfgs
-import os
-E=lambda k,v:float(os.environ.get(k,v))
+from .workers import Workers
 
-_NEIGHBORS = 10
+#: The share of the squared error or log loss that a smaller network may give away.
+TOLERANCE = 0.008
+_NEIGHBORS, _NEW_ROWS, _CHECK_ROWS = 10, 2000, 500
+_SIZES = (1, 0.5, 0.25, 0.1)  # The smaller ones together cost about as much as the largest.
 
 
-def nearby_rows(problem: Problem, count: int, rng: Generator) -> Floats:
-    """Raw rows (count, d), each a training row moved at random along the lines to two near ones."""
-    X, n = problem.X, len(problem.X)
-    bases, reach = rng.permutation(n)[:count], min(_NEIGHBORS, n - 1)
-    others = rng.permutation(n)[:2000]
-    nearest = np.concatenate(
-        [
-            np.argpartition(np.square(X[others]).sum(axis=1) - 2 * X[block] @ X[others].T, reach)[:, : reach + 1]
-            for block in np.array_split(bases, 1 + len(bases) // 256)
-        ]
+def distil(
+    problem: Problem,
+    workers: Workers,
+    teachers: list[Individual],
+    votes: list[float],
+    loss: float,
+    rng: Generator,
+) -> Individual:
+    """The smallest network whose outputs come close to Σ vote · teacher's.
+
+    `loss` is what closeness is measured against: the scaled noise variance, or the log loss.
+    """
+    n = len(problem.rows)
+    X = np.concatenate(
+        [problem.rows.X, _nearby_rows(problem, min(max(_NEW_ROWS, n // 2), 8 * n) + _CHECK_ROWS, rng)]
     )
-    which = np.arange(count) % len(bases)
-    rows = X[bases[which]]
-    moves = [
-        rng.normal(0, 0.5, (count, 1)) * (X[others[nearest[which, rng.integers(reach + 1, size=count)]]] - rows)
-        for _ in range(2)
-    ]
-    return problem.scaling.raw(rows + sum(moves))
-
-
-def lesson(problem: Problem, X: Floats, answers: Floats) -> Problem:
-    """The problem of matching scaled outputs or logits `answers` (n, m) at raw rows X (n, d)."""
+    outputs = workers.run(_outputs, [(teacher, X) for teacher in teachers])
+    answers = np.tensordot(votes, outputs, 1)
     weights = np.ones(len(X))
-    if problem.is_classification:  # A logit matters where the class is in doubt.
-        weights = 1 - probabilities(answers).max(axis=1) + E('WF',0.05)
-    return replace(problem, rows=Rows(X, answers, weights), validation=None, loss=losses.SQUARED, evidence=len(X))
+    if problem.is_classification:  # A logit matters most where the class is in doubt.
+        weights = 1.05 - probabilities(answers).max(axis=1)
+    rows = Rows(X, answers, weights)[:-_CHECK_ROWS]
+    lesson = replace(problem, rows=rows, loss=losses.SQUARED, evidence=len(rows))
+
+    most = min(problem.max_units, 2 * max(map(len, teachers)))
+    sizes = sorted({max(problem.min_units, round(most * share)) for share in _SIZES}, reverse=True)
+    noise = 0.05 * (1.0 if problem.is_classification else loss)
+    tasks = [
+        (lesson, teachers, size, noise, child)
+        for size, child in zip(sizes, rng.spawn(len(sizes)), strict=True)
+    ]
+    options = [*workers.run(_student, tasks), teachers[0]]
+
+    probes = np.r_[: min(n, _CHECK_ROWS), -_CHECK_ROWS:0]
+    gaps = [_disagreement(problem, answers[probes], option.outputs(X[probes])) for option in options]
+    close = [option for option, gap in zip(options, gaps, strict=True) if gap <= min(gaps) + TOLERANCE * loss]
+    return min(close, key=len)
 
 
-def student(context: object, problem: Problem, teachers: list[Individual], size: int, noise: float, rng: Generator) -> Individual:
-    """A network of `size` units fitted to a `lesson`, starting from the teachers' units."""
-    pupil = deepcopy(teachers[0])
-    pupil.norm = problem.nearest_norm("full") if any(t.norm != "euclidean" for t in teachers) or E('FULL',1) else pupil.norm
-    pupil.shrinkage = Shrinkage(0.03 if problem.target.labels is not None else 1.0, 1.0, 0.3, 1.0, 0.0)
-    pupil.noise = noise
+def _nearby_rows(problem: Problem, count: int, rng: Generator) -> Floats:
+    """Raw rows (count, d), each a training row moved at random along the lines to two near ones."""
+    from scipy.spatial import KDTree
+
+    X = problem.X[rng.permutation(len(problem.X))[:count]]
+    reach = min(_NEIGHBORS + 1, len(X))
+    nearest = KDTree(X).query(X, reach, eps=1)[1].reshape(len(X), reach)
+    which = np.arange(count) % len(X)
+    others = X[nearest[which, rng.integers(reach, size=(2, count))]]
+    return problem.scaling.raw(
+        X[which] + (rng.normal(0, 0.5, (2, count, 1)) * (others - X[which])).sum(axis=0)
+    )
+
+
+def _outputs(context: object, individual: Individual, X: Floats) -> Floats:
+    return individual.outputs(X)
+
+
+def _student(
+    context: object, lesson: Problem, teachers: list[Individual], size: int, noise: float, rng: Generator
+) -> Individual:
+    """A network of `size` units fitted to the lesson, starting from the teachers' units."""
+    student = deepcopy(teachers[0])
+    student.norm, student.noise, student.sharpness = lesson.nearest_norm("full"), noise, 1.0
+    student.shrinkage = Shrinkage(1.0 if lesson.target.labels is None else 0.03, 1.0, 0.3, 1.0, 0.0)
     for teacher in teachers[1:]:
-        if pupil.n_units < size:
-            pupil.take_units(teacher, np.arange(teacher.n_units))
-    problem = replace(problem, min_units=size, max_units=size)
-    problem.fit_size(pupil, rng)
-    return lbfgs(pupil, problem=problem, depth=int(E('SD',80)))[0]
+        if student.n_units < size:
+            student.take_units(teacher, np.arange(teacher.n_units))
+    lesson = lesson.with_settings(min_units=size, max_units=size)
+    lesson.fit_size(student, rng)
+    return lbfgs(student, problem=lesson, depth=2 * lesson.depth)[0]
 
 
-def disagreement(problem: Problem, answers: Floats, outputs: Floats) -> float:
+def _disagreement(problem: Problem, answers: Floats, outputs: Floats) -> float:
     """What departing from `answers` adds to the mean squared scaled error, or to the log loss."""
     if not problem.is_classification:
         return float(np.mean(np.square(outputs - answers)))

@@ -50,7 +50,11 @@ def advance(
     births = [
         birth
         for island in range(config.islands)
-        for birth in (_breed(search, state, island, shares, tallies) if generation else _found(search, island, initial, tallies))
+        for birth in (
+            _breed(search, state, island, shares, tallies)
+            if generation
+            else _found(search, island, initial, tallies)
+        )
     ]
     genomes: list[Individual] = []
 
@@ -61,7 +65,10 @@ def advance(
             for fold in folds:
                 genomes.append(_conceive(search, birth, fold, stream(search.seed, *place, _VARY, birth.slot)))
                 rng = stream(search.seed, *place, _REFINE, birth.slot)
-                yield fold, genomes[-1], rng.random() < config.refine_share, rng
+                rounds = (config.rounds if birth.parents and not search.validated else 1) * (
+                    rng.random() < config.refine_share
+                )
+                yield fold, genomes[-1], rounds, birth.parents[0].fitness if birth.parents else 0.0, rng
 
     children: list[list[tuple[Candidate, Candidate | None]]] = [[] for _ in range(config.islands)]
     scored, work = [], state.records[-1]["work"] if generation else 0.0
@@ -109,7 +116,9 @@ def _turn(search: Search, shares: dict[str, float], tallies: dict[str, Tally]) -
     return next(plugin for stage in search.plugins.values() for plugin in stage if plugin.label == label)
 
 
-def _found(search: Search, island: int, initial: Sequence[RBFNetwork], tallies: dict[str, Tally]) -> list[_Birth]:
+def _found(
+    search: Search, island: int, initial: Sequence[RBFNetwork], tallies: dict[str, Tally]
+) -> list[_Birth]:
     """Plans for an island's first generation: the caller's networks, and a population of new ones."""
     size, shares = search.config.population, sharing.normalized(search.plugins["initializer"])
     given = [_Birth(island, size + slot, None, given=network) for slot, network in enumerate(initial)]
@@ -163,7 +172,9 @@ def _pooled(search: Search, outcomes: list[Outcome]) -> Candidate:
     )
 
 
-def _credit(tallies: dict[str, Tally], birth: _Birth, child: Candidate, outcomes: list[Outcome], work: float) -> None:
+def _credit(
+    tallies: dict[str, Tally], birth: _Birth, child: Candidate, outcomes: list[Outcome], work: float
+) -> None:
     if birth.operator is not None:
         before = min((parent.fitness for parent in birth.parents), default=child.fitness)
         tallies[birth.operator.label] = tallies[birth.operator.label].after(before, child.fitness, work)

@@ -87,7 +87,9 @@ class Result:
             mark = "*" if network is self.best else ""
             errors = [f"{error:.4g}" for error in (training, validation) if error is not None]
             lines.append([mark, str(network.n_units), network.norm_kind, str(network.n_parameters), *errors])
-        notes = [f"* chosen. Seed {self.seed}. Stopped after generation {len(self.logbook) - 1}: {_REASONS[self.stopped]}."]
+        notes = [
+            f"* chosen. Seed {self.seed}. Stopped after generation {len(self.logbook) - 1}: {_REASONS[self.stopped]}."
+        ]
         if validated:
             notes.append("The search minimised the validation error, so expect more on new rows.")
         return "\n".join([table(lines), *notes])
@@ -95,7 +97,10 @@ class Result:
     def operator_table(self) -> str:
         """`operators` as text."""
         lines = [["stage", "operator", "uses", "successes", "gain per Gflop"]]
-        lines += [[it.stage, it.name, str(it.uses), str(it.successes), f"{it.gain_per_work:.3g}"] for it in self.operators]
+        lines += [
+            [it.stage, it.name, str(it.uses), str(it.successes), f"{it.gain_per_work:.3g}"]
+            for it in self.operators
+        ]
         return table(lines)
 
 

@@ -72,7 +72,9 @@ def evolve(
         stack.enter_context(single_threaded_blas())
         store = None if checkpoint is None else stack.enter_context(Checkpoint(checkpoint))
         seed = settled_seed(store.seed if store and seed is None else seed)
-        search = prepare(X, y, config, seed, sample_weight=sample_weight, groups=groups, validation_data=validation_data)
+        search = prepare(
+            X, y, config, seed, sample_weight=sample_weight, groups=groups, validation_data=validation_data
+        )
         for network in initial:
             check_adoptable(network, search.whole)
         pool = stack.enter_context(
@@ -114,7 +116,13 @@ def _generation(search: Search, state: State) -> Generation:
     record = state.records[-1]
     population = [candidate.lead for island in state.islands for candidate in island]
     return Generation(
-        record["gen"], state.hall[0].lead, record["error"], search.validated, population, dict(record), state.seconds[-1]
+        record["gen"],
+        state.hall[0].lead,
+        record["error"],
+        search.validated,
+        population,
+        dict(record),
+        state.seconds[-1],
     )
 
 

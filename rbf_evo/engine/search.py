@@ -46,7 +46,9 @@ def prepare(X: Any, y: Any, config: Config | None, seed: int, **extras: Any) -> 
     if not isinstance(config, Config):
         raise TypeError(f"config must be an rbf_evo.Config, not {config!r}")
     robust = config.loss == "robust"
-    data = make_dataset(X, y, config.task, robust_scaling=config.scaling == "robust", robust_loss=robust, **extras)
+    data = make_dataset(
+        X, y, config.task, robust_scaling=config.scaling == "robust", robust_loss=robust, **extras
+    )
     (n, d), m = data.rows.X.shape, data.rows.Y.shape[1]
     loss = losses.ROBUST if robust else losses.SQUARED
     if data.target.labels is not None:
@@ -68,9 +70,10 @@ def prepare(X: Any, y: Any, config: Config | None, seed: int, **extras: Any) -> 
     )  # fmt: skip
     _check_memory(config, whole, max(1, len(splits)))
     folds = [
-        replace(whole, rows=data.rows[train], validation=data.rows[held], evidence=len(train)) for train, held in splits
+        replace(whole, rows=data.rows[train], validation=data.rows[held], evidence=len(train))
+        for train, held in splits
     ]
-    whole = replace(whole, keeps_noise=bool(splits))
+    whole = replace(whole, calibrated=bool(splits))
     used = np.sort(np.concatenate(splits[0])) if splits else np.arange(n)
     sample = whole if len(used) == n else replace(whole, rows=data.rows[used], evidence=len(used))
     return Search(config, data, seed, folds or [whole], sample, whole, _plugins(config, whole, bool(splits)))
@@ -106,6 +109,7 @@ def _automatic(stage: str, config: Config, problem: Problem, validated: bool) ->
         "drop_inputs": 1 * (tuning and problem.norms != ("euclidean",)),
         "split_unit": 1 * (not tuning),
         "move_centers": 1 * (not tuning),
+        "scale_widths": 1 * (not tuning),
     }
 
 
@@ -116,7 +120,9 @@ def _check_memory(config: Config, problem: Problem, folds: int) -> None:
     norm = d * d if full else d
     kept = config.islands * (2 * config.population + config.offspring) * folds
     needs = {
-        "units, population or islands" + (", or norm='diagonal'" if full else ""): (kept + 40) * h * (norm + d + m)
+        "units, population or islands" + (", or norm='diagonal'" if full else ""): (kept + 40)
+        * h
+        * (norm + d + m)
         + 128 * feature_count(d, norm // 2),
         "units or fewer inputs": 4 * (3 * h + d) ** 2,
         "rows": n * (4 * d + 4 * m),

@@ -38,7 +38,11 @@ class Tally(NamedTuple):
 
 def adapted(shares: dict[str, float], tallies: dict[str, Tally]) -> dict[str, float]:
     """Shares moved towards the operators with the most recent gain per work. Untried ones count as the best."""
-    rates = {label: tallies[label].recent_gain / tallies[label].recent_work for label in shares if tallies[label].work}
+    rates = {
+        label: tallies[label].recent_gain / tallies[label].recent_work
+        for label in shares
+        if tallies[label].work
+    }
     best = max(rates.values(), default=0.0)
     if not best:
         return shares

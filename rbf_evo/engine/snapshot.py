@@ -20,7 +20,7 @@ MOST_BYTES = 2**32
 _MAGIC = b"rbf_evo checkpoint\n"
 _PREFIX = struct.Struct("<IQQ32s")  # Version, bytes of header, bytes of numbers, SHA-256 of both.
 _KNOWN = {*"centers widths _norms weights linear bias activation scaling target columns".split()} | {
-    "fitness", "norm", "shrinkage", "noise", "work",
+    "fitness", "norm", "shrinkage", "noise", "sharpness", "work",
 }  # fmt: skip
 
 
@@ -47,6 +47,7 @@ def encode(identity: dict[str, Any], state: State) -> bytes:
             "norm": individual.norm,
             "shrinkage": individual.shrinkage,
             "noise": individual.noise,
+            "sharpness": individual.sharpness,
             "extras": {name: value for name, value in vars(individual).items() if name not in _KNOWN},
         }
 
@@ -62,7 +63,9 @@ def encode(identity: dict[str, Any], state: State) -> bytes:
     header = json.dumps(document, default=place, separators=(",", ":")).encode()
     body = b"".join([header, *numbers])
     if len(body) > MOST_BYTES - 100:
-        raise ValueError(f"the checkpoint would pass its limit of {MOST_BYTES // 2**30} GiB: use a smaller population")
+        raise ValueError(
+            f"the checkpoint would pass its limit of {MOST_BYTES // 2**30} GiB: use a smaller population"
+        )
     return _MAGIC + _PREFIX.pack(VERSION, len(header), 8 * size, hashlib.sha256(body).digest()) + body
 
 
@@ -82,7 +85,9 @@ class Snapshot:
         try:
             document = self.document
             everyone = [
-                Candidate(tuple(self._individual(genes, search) for genes in members), float(fitness), float(error))
+                Candidate(
+                    tuple(self._individual(genes, search) for genes in members), float(fitness), float(error)
+                )
                 for members, fitness, error in document["candidates"]
             ]
             return State(
@@ -105,6 +110,7 @@ class Snapshot:
             columns=data.columns,
         )
         individual.shrinkage, individual.noise = Shrinkage(*genes["shrinkage"]), float(genes["noise"])
+        individual.sharpness = float(genes["sharpness"])
         vars(individual).update({name: self._value(value) for name, value in genes["extras"].items()})
         return individual
 
@@ -115,7 +121,11 @@ class Snapshot:
             return entry
         if set(entry) != {"at", "shape"}:
             return {key: self._value(item) for key, item in entry.items()}
-        return self.numbers[entry["at"] : entry["at"] + math.prod(entry["shape"])].reshape(entry["shape"]).astype(float)
+        return (
+            self.numbers[entry["at"] : entry["at"] + math.prod(entry["shape"])]
+            .reshape(entry["shape"])
+            .astype(float)
+        )
 
 
 def read(path: Path) -> Snapshot:
@@ -136,12 +146,16 @@ def read(path: Path) -> Snapshot:
             raise refusal(f"has format version {version}, newer than {VERSION}: upgrade rbf_evo")
         if size != start + header_size + numbers_size:
             fault = "truncated" if size < start + header_size + numbers_size else "damaged"
-            raise refusal(f"is {fault}: it has {size} bytes and should have {start + header_size + numbers_size}")
+            raise refusal(
+                f"is {fault}: it has {size} bytes and should have {start + header_size + numbers_size}"
+            )
         body = file.read()
     if version < 1 or hashlib.sha256(body).digest() != digest:
         raise refusal("is damaged: its checksum does not match")
     try:
-        snapshot = Snapshot(path, json.loads(body[:header_size]), np.frombuffer(body, "<f8", offset=header_size))
+        snapshot = Snapshot(
+            path, json.loads(body[:header_size]), np.frombuffer(body, "<f8", offset=header_size)
+        )
         int(snapshot.identity["seed"])
     except (LookupError, RecursionError, TypeError, ValueError) as error:
         raise refusal(f"is damaged: {error!r}") from error

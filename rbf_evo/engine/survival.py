@@ -2,8 +2,6 @@
 
 from .config import Config
 from .state import Candidate, useful_sizes
-import os
-E=lambda k,v:float(os.environ.get(k,v))
 
 
 def survivors(
@@ -23,7 +21,7 @@ def survivors(
         return ranked((ranked(parents[: config.elite] + born) + parents[config.elite :])[: config.population])
     beaten = set()
     for child, parent in children:
-        if parent is not None and E('CROWD',1):
+        if parent is not None:
             weaker, stronger = (parent, child) if child.fitness <= parent.fitness else (child, parent)
             if stronger.size <= weaker.size:
                 beaten.add(weaker)

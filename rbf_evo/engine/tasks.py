@@ -56,16 +56,30 @@ def refine(context: Context, individual: Individual, rng: Generator, problem: Pr
     return individual
 
 
-def develop(context: Context, fold: int, individual: Individual, refined: bool, rng: Generator) -> Outcome:
-    """Refine a copy of the individual if asked, and score it."""
+def develop(
+    context: Context, fold: int, individual: Individual, rounds: int, rival: float, rng: Generator
+) -> Outcome:
+    """Refine a copy of the individual, and score it.
+
+    After the first, each of the `rounds` must be earned: the last one must have gained enough to
+    promise a win over the `rival` loss.
+    """
     problem, individual, steps = context.folds[fold], deepcopy(individual), []
     score = problem.score(individual)
-    for plugin in context.refiners if refined else ():
-        if rng.random() < plugin.share:
-            before, work = score, individual.work
-            (individual,) = transform(plugin, individual, rng=rng, problem=problem)
-            score = problem.score(individual)
-            steps.append(Step(plugin.label, before.loss, score.loss, individual.work - work))
-    individual.work += 1e5 + 50.0 * len(problem.rows) * individual.n_units  # Breeding and scoring are not free.
+    for number in range(rounds):
+        start = score.loss
+        for plugin in context.refiners:
+            if rng.random() < plugin.share:
+                before, work = score, individual.work
+                (individual,) = transform(plugin, individual, rng=rng, problem=problem)
+                score = problem.score(individual)
+                steps.append(Step(plugin.label, before.loss, score.loss, individual.work - work))
+        # The first round mostly repairs what breeding broke, so it promises little.
+        ratio = max(score.loss / start if start > 0 else 1.0, 0.0 if number else 0.8)
+        if ratio > 0.997 or score.loss * ratio**3 > rival:
+            break
+    individual.work += (
+        1e5 + 50.0 * len(problem.rows) * individual.n_units
+    )  # Breeding and scoring are not free.
     value = score.loss if context.plain_fitness else fitness_of(context.fitness, individual, rng, problem)
     return Outcome(individual, value, score, steps)

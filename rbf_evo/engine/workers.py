@@ -77,7 +77,9 @@ class _Processes(_Pool):
         if not found:  # The context may have arrived since, so ask again before sending it.
             found, result = self._submit(function, task).result()
         if not found:
-            found, result = self.executor.submit(_run_remotely, self.token, self.payload, function, task).result()
+            found, result = self.executor.submit(
+                _run_remotely, self.token, self.payload, function, task
+            ).result()
         return result
 
 
@@ -91,14 +93,18 @@ class _Cluster(_Pool):
 
     def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
         # As one opaque object, or Dask would search the task for keys and collections.
-        return self.executor.submit(_run_pickled, self.token, self.payload, pickle.dumps((function, task)), pure=False)
+        return self.executor.submit(
+            _run_pickled, self.token, self.payload, pickle.dumps((function, task)), pure=False
+        )
 
 
 _contexts: OrderedDict[str, Any] = OrderedDict()
 _contexts_lock = threading.Lock()
 
 
-def _run_remotely(token: str, payload: bytes | None, function: Callable[..., Any], task: Any) -> tuple[bool, Any]:
+def _run_remotely(
+    token: str, payload: bytes | None, function: Callable[..., Any], task: Any
+) -> tuple[bool, Any]:
     with _contexts_lock:
         if token not in _contexts:
             if payload is None:
@@ -117,7 +123,9 @@ def _run_pickled(token: str, payload: bytes, call: bytes) -> Any:
 
 
 @contextmanager
-def open_workers(workers: Any, context: Any, stop: Callable[[], None], brief: bool = False) -> Iterator[Workers]:
+def open_workers(
+    workers: Any, context: Any, stop: Callable[[], None], brief: bool = False
+) -> Iterator[Workers]:
     """`workers` is a number of threads, None for all cores, an executor or a Dask client.
 
     `stop` must make running tasks give up. `brief` tasks are not worth handing to a thread.

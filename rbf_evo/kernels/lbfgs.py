@@ -5,55 +5,74 @@ import math
 import numpy as np
 
 from . import blas
-from .compile import Floats, kernel
+from .compile import Floats, inner, kernel
+from .memory import view
 from .objective import Objective, evaluate, evaluation_work, move_anchor
 
 _MEMORY = 12
 
 
-def minimize(o: Objective, x: Floats, value: float, gradient: Floats, scales: Floats, evaluations: int) -> float:
+def minimize(
+    o: Objective, x: Floats, value: float, gradient: Floats, scales: Floats, evaluations: int
+) -> float:
     """Improve the settled parameters x in place, and return the work done.
 
     `value` and `gradient` are the objective's at x. `scales` (h p,) are natural step sizes.
     """
-    pairs, trials = np.empty((2, _MEMORY, len(scales))), np.empty((3, len(x)))
-    used = _minimize(o, x, value, gradient, scales**2, evaluations, pairs, trials, np.empty((2, _MEMORY)))
+    used, _ = descend(o, x, value, gradient, scales[None] ** 2, evaluations, *workspace(len(scales), len(x)))
     return used * evaluation_work(o)
 
 
+def workspace(size: int, length: int) -> tuple[Floats, Floats]:
+    """The `history` and `trials` of `descend`, for `size` free parameters among `length`."""
+    return np.empty((2, _MEMORY + 1, max(size, _MEMORY))), np.empty((3, length))
+
+
+@inner
+def _precondition(guess: Floats, vector: Floats) -> None:
+    if len(guess) == 1:
+        for k in range(len(vector)):
+            vector[k] *= guess[0, k]
+    else:
+        blas.solve(guess, view(vector, (1, len(vector))))
+
+
 @kernel
-def _minimize(
+def descend(
     o: Objective,
     x: Floats,
     value: float,
     gradient: Floats,
-    variances: Floats,
+    guess: Floats,
     evaluations: int,
     history: Floats,
     trials: Floats,
-    factors: Floats,
-) -> int:
-    size, solve = len(variances), evaluations > 0
-    steps, changes, curvatures, shares = history[0], history[1], factors[0], factors[1]
+) -> tuple[int, float]:
+    """Return the evaluations used and the value reached.
+
+    `guess` is a first guess at the curvature: the inverse Hessian's diagonal (1, size), up to a
+    factor, or the Hessian's Cholesky factor (size, size).
+    """
+    size, solve = guess.shape[1], evaluations > 0
+    steps, changes, curvatures, shares = history[0], history[1], history[0, _MEMORY], history[1, _MEMORY]
     direction, trial, trial_gradient = trials[0, :size], trials[1], trials[2]
-    used, pairs, gain = 0, 0, 0.0
+    used, pairs, gain = 0, 0, 0.0 if len(guess) == 1 else 1.0
     while used < evaluations:
         # The two-loop recursion: direction = (inverse Hessian) @ gradient.
         blas.copy(gradient, direction)
         oldest = pairs - _MEMORY if pairs > _MEMORY else 0
         for pair in range(pairs - 1, oldest - 1, -1):
             i = pair % _MEMORY
-            shares[i] = blas.dot(steps[i], direction) / curvatures[i]
+            shares[i] = blas.dot(direction, steps[i]) / curvatures[i]
             blas.add_scaled(-shares[i], changes[i], direction)
-        for k in range(size):
-            direction[k] *= variances[k]
+        _precondition(guess, direction)
         if gain == 0.0:
             gain = 0.3 / math.sqrt(blas.dot(direction, gradient))
         for k in range(size):
             direction[k] *= gain
         for pair in range(oldest, pairs):
             i = pair % _MEMORY
-            blas.add_scaled(shares[i] - blas.dot(changes[i], direction) / curvatures[i], steps[i], direction)
+            blas.add_scaled(shares[i] - blas.dot(direction, changes[i]) / curvatures[i], steps[i], direction)
         descent = blas.dot(direction, gradient)
         if not descent > 1e-9 * value:
             break
@@ -78,8 +97,11 @@ def _minimize(
             i = pairs % _MEMORY
             for k in range(size):
                 steps[i, k], changes[i, k] = -length * direction[k], -gradient[k]
-                direction[k] = variances[k] * gradient[k]
-            curvatures[i], gain = curvature, curvature / blas.dot(direction, gradient)
+            curvatures[i] = curvature
+            if len(guess) == 1:
+                blas.copy(gradient, direction)
+                _precondition(guess, direction)
+                gain = curvature / blas.dot(direction, gradient)
             pairs += 1
         else:  # The objective curves downwards here: stride out.
             gain *= 2.0
@@ -87,4 +109,4 @@ def _minimize(
         blas.copy(trial, x)
         blas.copy(trial_gradient, gradient)
         move_anchor(o)
-    return used
+    return used, value

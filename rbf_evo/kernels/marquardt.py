@@ -3,24 +3,32 @@
 Let B hold the basis functions and D the derivatives of each unit's φ by its own parameters. The
 Gauss-Newton matrix is (DᵀD − DᵀB (BᵀB + ridge)⁻¹ BᵀD) ∘ WWᵀ, where the last factor couples unit i
 to unit j through their weights. So many outputs cost no more than one.
+
+That matrix is dear, so each step is followed by L-BFGS steps that take its factor as their first
+guess at the curvature. They learn the terms that Gauss-Newton leaves out, and follow a curved
+valley: the same error comes three times as soon.
 """
 
 import math
 
 import numpy as np
 
-from . import blas
+from . import blas, lbfgs
+
 from .compile import Floats, inner, kernel
 from .distances import to_gradient
 from .memory import aligned, view
 from .objective import Objective, add_ridge, add_tile, evaluate, evaluation_work, move_anchor, set_units
 from .penalty import CURVATURE, SHARING
 
+_FOLLOW_UPS = 24
+
 
 def step_work(o: Objective) -> float:
     """The cost of one step, on the scale of `evaluation_work`."""
     size = o.coefficients.shape[1] * o.prior.shape[1]
-    return 2 * evaluation_work(o) + o.weights.size * size * (size + 2 * len(o.ridge) + 40) + size**3
+    matrix = o.weights.size * size * (size + 2 * len(o.ridge) + 40) + size**3
+    return matrix + (2 + _FOLLOW_UPS) * (evaluation_work(o) + 10 * size**2)
 
 
 def minimize(o: Objective, x: Floats, value: float, gradient: Floats, scales: Floats, steps: int) -> float:
@@ -29,7 +37,7 @@ def minimize(o: Objective, x: Floats, value: float, gradient: Floats, scales: Fl
     used = _minimize(
         o, x, value, gradient, scales**-2, steps,
         np.zeros((2, size, size)), np.empty((size, len(o.ridge))), np.empty((size, q)),
-        aligned((size, o.features.shape[1])), np.empty((3, len(x))),
+        aligned((size, o.features.shape[1])), *lbfgs.workspace(size, len(x)), _FOLLOW_UPS,
     )  # fmt: skip
     return used * step_work(o)
 
@@ -102,12 +110,14 @@ def _minimize(
     cross: Floats,
     chain: Floats,
     jacobian: Floats,
+    history: Floats,
     trials: Floats,
+    follow_ups: int,
 ) -> int:
     size, solve = len(stiffness), steps > 0
     matrix, factor = matrices[0], matrices[1]
     direction, trial, trial_gradient = trials[0, :size], trials[1], trials[2]
-    damping, slow = 0.3 * value, 0
+    damping, slow = 0.3 * value, 0  # Bolder first steps end in worse minima.
     for step in range(steps):
         if not _gauss_newton(o, x, matrix, cross, chain, jacobian, trial):
             return step + 1
@@ -135,11 +145,12 @@ def _minimize(
         agreement = 2.0 * (value - trial_value) / promised - 1.0
         easing = 1.0 - agreement * agreement * agreement
         damping *= easing if easing > 0.25 else 0.25
-        slow = slow + 1 if value - trial_value < 3e-4 * value else 0
-        value = trial_value
         blas.copy(trial, x)
         blas.copy(trial_gradient, gradient)
         move_anchor(o)
-        if slow == 3:
+        trial_value = lbfgs.descend(o, x, trial_value, gradient, factor, follow_ups, history, trials)[1]
+        slow = slow + 1 if value - trial_value < 1e-3 * value else 0
+        value = trial_value
+        if slow == 2:
             return step + 1
     return steps

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from .compile import Floats
 
-_TILE_ROWS = 128
+_TILE_ROWS = 256
 
 
 class Tiles(NamedTuple):

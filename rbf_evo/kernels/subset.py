@@ -7,7 +7,9 @@ from . import blas
 from .compile import Floats, inner, kernel
 
 
-def choose(gram: Floats, right: Floats, start: NDArray[np.bool_], free: NDArray[np.bool_], count: int) -> NDArray[np.bool_]:
+def choose(
+    gram: Floats, right: Floats, start: NDArray[np.bool_], free: NDArray[np.bool_], count: int
+) -> NDArray[np.bool_]:
     """Which of k basis functions to keep, as a mask (k,), given normal equations (k, k) and (m, k).
 
     Begins with those in `start`. Then takes in the most useful of the `free` ones, or puts out the

@@ -10,8 +10,6 @@ from ..kernels.compile import Floats
 
 FIELDS = ("low", "high", "offset", "scale", "bend", "pivot", "gain", "shift")
 _LARGEST = np.finfo(float).max
-_REACH = 3.0  # Inputs are followed this many training ranges past the data, and then held.
-_GROSS_GAP = 4.0  # A gap this many times the range of the other cells sets a cell apart as mistyped.
 _LEVELS = (np.arange(200) + 0.5) / 200
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
 _BENDS = 2.0 ** np.arange(0, 21)
@@ -90,7 +88,7 @@ def _fit_column(cells: Floats, robust: bool) -> list[float]:
     if robust:
         least, most = _clean_range(cells)
         with np.errstate(over="ignore"):
-            reach = _REACH * (most - least)
+            reach = 2 * _half_reach(cells, least, most)
             low = least if least > cells[0] else max(least - reach, low)
             high = most if most < cells[-1] else min(most + reach, high)
         cells = cells.clip(low, high)
@@ -99,6 +97,16 @@ def _fit_column(cells: Floats, robust: bool) -> list[float]:
         return [offset, offset, offset, 1.0, 0.0, 0.0, 1.0, 0.0]
     warp = _fit_warp((cells - offset) / scale) if robust else None
     return [low, high, offset, scale, *(warp or (0.0, 0.0, 1.0, 0.0))]
+
+
+def _half_reach(cells: Floats, least: float, most: float) -> float:
+    """Half the distance past a range at which a cell is still believable. Halves cannot overflow.
+
+    The distance is 4 times the range, and up to 50 times for a column that has a long tail anyway.
+    """
+    half_range = float(most / 2 - least / 2)
+    half_bulk = float(cells[3 * len(cells) // 4] / 2 - cells[len(cells) // 4] / 2)
+    return half_range * (min(max(half_range / half_bulk, 4), 50) if half_bulk else 50)
 
 
 def _clean_range(cells: Floats) -> tuple[float, float]:
@@ -110,7 +118,7 @@ def _clean_range(cells: Floats) -> tuple[float, float]:
     if cells[first] == cells[last]:  # A rare flag, not a typing error.
         return cells[0], cells[-1]
     for _ in range(few):
-        limit = _GROSS_GAP * (cells[last] / 2 - cells[first] / 2)
+        limit = _half_reach(cells, cells[first], cells[last])
         first -= bool(cells[first] / 2 - cells[first - 1] / 2 <= limit)
         last += bool(cells[last + 1] / 2 - cells[last] / 2 <= limit)
     return cells[first], cells[last]

@@ -61,7 +61,10 @@ def pooled(first: Individual, second: Individual, *, problem: Problem) -> Pair:
 
 
 def _swap(first: Individual, second: Individual, mine: NDArray[np.bool_], theirs: NDArray[np.bool_]) -> None:
-    for child, leaving, donor, coming in ((first, mine, second, theirs), (second, theirs, deepcopy(first), mine)):
+    for child, leaving, donor, coming in (
+        (first, mine, second, theirs),
+        (second, theirs, deepcopy(first), mine),
+    ):
         if coming.any():
             child.take_units(donor, coming)
         child.remove_units(np.flatnonzero(leaving))

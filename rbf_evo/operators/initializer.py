@@ -11,16 +11,18 @@ from ..problem.problem import Problem
 # The norm, the size as a share of the largest, and factors on the usual shrinkage. They span what
 # tables call for: local detail, one smooth surface, few relevant inputs, a plane, nothing at all.
 _RECIPES = (
-    ("full", 1.0, Shrinkage(1, 1, 1, 0.25, 1)),
-    ("diagonal", 1.0, Shrinkage(1, 1, 1.5, 0.25, 1)),
-    ("full", 0.75, Shrinkage(1.5, 1, 1.5, 30, 3)),
-    ("euclidean", 1.0, Shrinkage(0.5, 1, 0.5, 2, 0)),
-    ("diagonal", 0.3, Shrinkage(5, 3, 5, 5, 10)),
-    ("full", 0.3, Shrinkage(2, 1, 1, 2, 5)),
-    ("diagonal", 0.1, Shrinkage(1, 10, 1, 1, 30)),
-    ("diagonal", 0.04, Shrinkage(1, 10, 1, 1, 10)),
-    ("euclidean", 0.0, Shrinkage(1e4, 1, 1, 1, 0)),
-    ("euclidean", 0.0, Shrinkage(1e4, 50, 1, 1, 0)),
+    ("full", 1.0, Shrinkage(1, 1, 1, 0.25, 1, 2)),
+    ("diagonal", 1.0, Shrinkage(1, 1, 1.5, 0.25, 1, 1)),
+    ("full", 0.75, Shrinkage(1.5, 1, 1.5, 30, 3, 0.3)),
+    ("euclidean", 1.0, Shrinkage(0.5, 1, 0.5, 2, 0, 2)),
+    ("diagonal", 0.3, Shrinkage(5, 3, 5, 5, 10, 0.1)),
+    ("full", 0.3, Shrinkage(2, 1, 1, 2, 5, 0.3)),
+    ("diagonal", 0.1, Shrinkage(1, 10, 1, 1, 30, 0.1)),
+    ("diagonal", 0.04, Shrinkage(1, 10, 1, 1, 10, 0.1)),
+    ("euclidean", 0.15, Shrinkage(2, 10, 3, 10, 0, 0.1)),
+    ("euclidean", 0.0, Shrinkage(1e5, 0.2, 1, 1, 0)),
+    ("euclidean", 0.0, Shrinkage(1e5, 8, 1, 1, 0)),
+    ("euclidean", 0.0, Shrinkage(1e5, 300, 1, 1, 0)),
 )
 
 
@@ -35,7 +37,9 @@ def varied(*, rng: Generator, problem: Problem, slot: int) -> Individual:
     return problem.new_individual(_some_rows(rng, problem, units), _width(problem, units), norm, shrinkage)
 
 
-def random_rows(*, rng: Generator, problem: Problem, units: int | None = None, norm: str = "full") -> Individual:
+def random_rows(
+    *, rng: Generator, problem: Problem, units: int | None = None, norm: str = "full"
+) -> Individual:
     """Centres on random rows. By default the size is random, and the norm the richest allowed."""
     units = units or int(rng.integers(problem.min_units, problem.max_units + 1))
     return problem.new_individual(_some_rows(rng, problem, units), _width(problem, units), norm)

@@ -39,7 +39,9 @@ def perturb_norms(individual: Individual, *, rng: Generator, step: float = 0.3, 
     return (individual,)
 
 
-def perturb_weights(individual: Individual, *, rng: Generator, step: float = 0.1, rate: float = 0.2) -> Single:
+def perturb_weights(
+    individual: Individual, *, rng: Generator, step: float = 0.1, rate: float = 0.2
+) -> Single:
     """Add noise to some output weights. Only of use without a refiner, which would solve them anew."""
     units = _some_units(individual, rng, rate)
     individual.weights[units] += step * rng.normal(size=individual.weights[units].shape)
@@ -56,7 +58,9 @@ def additive(individual: Individual, *, rng: Generator, step: float = 0.2, rate:
     return (individual,)
 
 
-def ordered_additive(individual: Individual, *, rng: Generator, step: float = 0.2, rate: float = 0.1) -> Single:
+def ordered_additive(
+    individual: Individual, *, rng: Generator, step: float = 0.2, rate: float = 0.1
+) -> Single:
     """The canonical form of `additive`: no unit moves past its neighbours in the order."""
     individual.canonicalize()
     before = individual.centers[:, 0].copy()
@@ -79,13 +83,17 @@ def add_unit(individual: Individual, *, rng: Generator, problem: Problem, count:
     return _solved(individual, rng, problem)
 
 
-def drop_unit(individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None) -> Single:
+def drop_unit(
+    individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None
+) -> Single:
     """Drop the least useful units: `count`, or a random few."""
     problem.select_units(individual, max(1, individual.n_units - (count or _few(individual, rng))))
     return _solved(individual, rng, problem)
 
 
-def relocate_unit(individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None) -> Single:
+def relocate_unit(
+    individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None
+) -> Single:
     """Take out random units, useful or not, and add as many where the residual is then large."""
     size = individual.n_units
     count = min(count or _few(individual, rng), size)
@@ -150,7 +158,9 @@ def drop_inputs(individual: Individual, *, rng: Generator, problem: Problem) -> 
         use = np.square(factors).reshape(-1, d).mean(axis=0) ** 0.5
         kept = use >= rng.uniform(0.1, 0.6) * use.max()
         individual.set_factors(factors * (np.outer(kept, kept) if individual.norm == "full" else kept))
-        individual.shrinkage = individual.shrinkage._replace(selection=min(3 * individual.shrinkage.selection, 1e8))
+        individual.shrinkage = individual.shrinkage._replace(
+            selection=min(3 * individual.shrinkage.selection, 1e8)
+        )
     return _solved(individual, rng, problem)
 
 

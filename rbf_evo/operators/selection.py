@@ -8,7 +8,9 @@ from numpy.random import Generator
 from ..individual import Individual
 
 
-def tournament(individuals: Sequence[Individual], k: int, *, rng: Generator, size: int = 4) -> list[Individual]:
+def tournament(
+    individuals: Sequence[Individual], k: int, *, rng: Generator, size: int = 4
+) -> list[Individual]:
     """The fittest of `size` random individuals, k times."""
     contests = rng.integers(len(individuals), size=(k, size))
     return [max((individuals[i] for i in contest), key=lambda it: it.fitness) for contest in contests]
@@ -18,7 +20,7 @@ def roulette(individuals: Sequence[Individual], k: int, *, rng: Generator) -> li
     """Chances in proportion to how far each error lies below the worst one."""
     errors = np.array([individual.fitness.values[0] for individual in individuals])
     # One wild error must not make all the others look alike.
-    worst = min(errors.max(), errors.min() + 4 * (np.median(errors) - errors.min())) 
+    worst = min(errors.max(), errors.min() + 4 * (np.median(errors) - errors.min()))
     slices = (worst - errors).clip(0) if worst > errors.min() else (errors == worst).astype(float)
     return [individuals[i] for i in rng.choice(len(individuals), k, p=slices / slices.sum())]
 

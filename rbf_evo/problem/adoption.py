@@ -32,5 +32,5 @@ def adopt(network: RBFNetwork, problem: Problem, rng: np.random.Generator) -> In
     individual.set_factors(norms * (stretch[:, None] if norms.ndim == 3 else stretch))
     problem.fit_size(individual, rng)
     problem.solve_weights(individual)
-    problem.update_noise(individual)
+    problem.calibrate(individual)
     return individual

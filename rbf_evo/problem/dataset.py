@@ -156,7 +156,11 @@ def _targets(y: Any, n: int, name: str) -> NDArray[Any]:
 
 def _refuse_missing(values: NDArray[Any], name: str) -> None:
     for index, value in np.ndenumerate(values):
-        if value is None or type(value).__name__ in ("NAType", "NaTType") or (np.isscalar(value) and value != value):
+        if (
+            value is None
+            or type(value).__name__ in ("NAType", "NaTType")
+            or (np.isscalar(value) and value != value)
+        ):
             raise ValueError(f"{name} has a missing value (NaN) at row {index[0]}")
 
 
@@ -181,7 +185,9 @@ def _codes(groups: Any, n: int) -> Indices:
 
 
 def _is_text(values: NDArray[Any]) -> bool:
-    return values.dtype.kind in "USb" or (values.dtype == object and any(isinstance(v, str | bool) for v in values.flat))
+    return values.dtype.kind in "USb" or (
+        values.dtype == object and any(isinstance(v, str | bool) for v in values.flat)
+    )
 
 
 def _classes(values: NDArray[Any], weights: Floats) -> tuple[NDArray[Any], Floats]:
@@ -197,9 +203,13 @@ def _classes(values: NDArray[Any], weights: Floats) -> tuple[NDArray[Any], Float
     labels, places = np.unique(values.ravel(), return_inverse=True)
     present = np.unique(places[weights > 0])
     if len(present) < 2:
-        raise ValueError(f"y has only one class, {labels.tolist()[present[0]]!r}: classification needs two or more")
+        raise ValueError(
+            f"y has only one class, {labels.tolist()[present[0]]!r}: classification needs two or more"
+        )
     if len(labels) > MOST_CLASSES:
-        raise ValueError(f"y has {len(labels)} classes, past the limit of {MOST_CLASSES}: is the task regression?")
+        raise ValueError(
+            f"y has {len(labels)} classes, past the limit of {MOST_CLASSES}: is the task regression?"
+        )
     return labels, places[:, None].astype(float)
 
 

@@ -1,6 +1,6 @@
 """What operators know of the data, and their kit for working with it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..model.scaling import Scaling
 from ..model.target import Target, probabilities
 from .dataset import Rows
 from .packing import pack_units, unit_prior, unpack_units
-from .scores import Score, noise_of, score
+from .scores import Score, best_sharpness, noise_of, score
 
 _NEWTON_ROUNDS = 12
 _KNEE = 2.4  # In standard deviations: Cauchy's loss then keeps 95% efficiency on normal noise.
@@ -47,7 +47,7 @@ class Problem:
     regularization: float
     depth: int
     evidence: float  # How many independent rows the training rows are worth, against the prior.
-    keeps_noise: bool = False  # For the last fit to all rows: an estimate from validation is better than a new one.
+    calibrated: bool = False  # For the last fit to all rows: what validation has estimated stays.
     individual_class: type[Individual] = Individual
     halt: Floats = field(default_factory=lambda: np.zeros(1))
 
@@ -56,6 +56,12 @@ class Problem:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, halt=np.zeros(1))
+
+    def with_settings(self, **settings: Any) -> "Problem":
+        """The same rows, their tiles shared, under other limits."""
+        other = replace(self, **settings)
+        vars(other)["tiles"] = self.tiles
+        return other
 
     @cached_property
     def X(self) -> Floats:
@@ -106,13 +112,13 @@ class Problem:
         )
         individual.shrinkage = shrinkage or self.usual_shrinkage
         self.solve_weights(individual)
-        self.update_noise(individual)
+        self.calibrate(individual)
         return individual
 
     @property
     def usual_shrinkage(self) -> Shrinkage:
         # Logits span a far wider range than standardised targets do.
-        return Shrinkage(0.03, 1.0, 0.05, 2.0, 0.05) if self.is_classification else Shrinkage()
+        return Shrinkage(0.01, 0.5, 0.02, 0.7, 0.02, 0.05) if self.is_classification else Shrinkage()
 
     def nearest_norm(self, norm: str) -> str:
         return min(self.norms, key=lambda allowed: abs(NORMS.index(allowed) - NORMS.index(norm)))
@@ -141,15 +147,26 @@ class Problem:
         rows = self.validation or self.rows
         return score(individual.outputs(rows.X), rows, self.loss, self.target)
 
-    def update_noise(self, individual: Individual) -> None:
-        """Estimate afresh the variance that scales the individual's shrinkage and robust loss."""
-        if not self.uses_noise or self.keeps_noise:
-            return
+    def calibrate(self, individual: Individual) -> None:
+        """Estimate afresh a regressor's `noise`, or a classifier's `sharpness`."""
         rows = self.validation or self.rows
-        noise = noise_of(individual.outputs(rows.X), rows, self.loss)
-        if self.validation is None:  # Training residuals understate it: correct as cross-validation would.
-            noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
-        individual.noise = min(max(noise, 1e-14), 1.0)
+        if self.is_classification and self.validation:
+            fitted = individual.outputs(rows.X) / individual.sharpness
+            change = best_sharpness(fitted, rows, 1 + 5 * self._smoothing(individual)) / individual.sharpness
+            individual.sharpness *= change
+            individual.scale_outputs(change)
+        elif self.uses_noise and not self.calibrated:
+            noise = noise_of(individual.outputs(rows.X), rows, self.loss)
+            if (
+                self.validation is None
+            ):  # Training residuals understate it: correct as cross-validation would.
+                noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
+            individual.noise = min(max(noise, 1e-14), 1.0)
+
+    def _smoothing(self, individual: Individual) -> float:
+        """Smoothed labels leave the probabilities timid, so only a calibrated classifier has them."""
+        smoothed = self.is_classification and (self.calibrated or self.validation)
+        return min(0.2, self.regularization * individual.shrinkage.labels) if smoothed else 0.0
 
     def solve_weights(self, individual: Individual) -> None:
         """Set the weights, bias and linear term to the best ones for the individual's units."""
@@ -182,12 +199,16 @@ class Problem:
         size, trials = individual.n_units, 12 + 2 * count
         misfit = np.linalg.norm(self.residuals(individual), axis=1)
         # Not squared and with a cap, or one outlier would draw all the trial units.
-        chances = self.rows.weights * (np.nan_to_num(misfit).clip(1e-12, 3) ** (1 if self.regularization else 2))
+        chances = self.rows.weights * (
+            np.nan_to_num(misfit).clip(1e-12, 3) ** (1 if self.regularization else 2)
+        )
         centers = self.X[rng.choice(len(chances), trials, p=chances / chances.sum())]
         # Each borrows the shape of a random unit, at about that unit's width or the usual one.
         models = rng.integers(size, size=trials)
         widths = np.minimum(individual.widths[models], 2 * individual.n_inputs**0.5)
-        individual.add_units(centers, widths * rng.lognormal(-0.3, 0.5, trials), individual.compact_norms[models])
+        individual.add_units(
+            centers, widths * rng.lognormal(-0.3, 0.5, trials), individual.compact_norms[models]
+        )
         self.select_units(individual, size + count, keep=size)
 
     def fit_size(self, individual: Individual, rng: np.random.Generator) -> bool:
@@ -211,8 +232,12 @@ class Problem:
         ridge = strength * np.repeat([shrinkage.weights, shrinkage.linear, 0.01], counts)
         if self.is_classification:  # Without any ridge, the logits of separable classes have no bound.
             ridge += 1e-6 / self.evidence
+        tiles = self.tiles
+        if smoothing := self._smoothing(individual):
+            even = 1 / max(2, tiles.targets.shape[1])
+            tiles = tiles._replace(targets=tiles.targets + smoothing * (even - tiles.targets))
         objective = make_objective(
-            self.tiles,
+            tiles,
             CODES[individual.activation],
             self.loss,
             _KNEE * individual.noise**0.5,
@@ -221,9 +246,13 @@ class Problem:
             strength * shrinkage.selection,
         )
         weights = [individual.weights, individual.linear[: counts[1]], individual.bias[None][: counts[2]]]
-        return objective, np.concatenate([units.ravel(), np.concatenate(weights).T.ravel()])
+        return objective, np.concatenate(
+            [units.ravel(), np.concatenate(weights).T.ravel() / individual.sharpness]
+        )
 
-    def settle(self, individual: Individual, objective: Objective, parameters: Floats) -> tuple[float, Floats]:
+    def settle(
+        self, individual: Individual, objective: Objective, parameters: Floats
+    ) -> tuple[float, Floats]:
         """Solve the weights within `parameters`, and return the objective's value and gradient."""
         gradient, trial = np.zeros((2, len(parameters)))
         exact = self.loss == losses.SQUARED
@@ -242,7 +271,7 @@ class Problem:
 
     def set_weights(self, individual: Individual, parameters: Floats) -> None:
         (d, m), h = individual.linear.shape, individual.n_units
-        weights = parameters[-m * (h + d * self.linear + self.bias) :].reshape(m, -1).T
+        weights = parameters[-m * (h + d * self.linear + self.bias) :].reshape(m, -1).T * individual.sharpness
         individual.weights = weights[:h].copy()
         individual.linear = weights[h : h + d].copy() if self.linear else np.zeros((d, m))
         individual.bias = weights[-1].copy() if self.bias else np.zeros(m)

@@ -1,5 +1,6 @@
 """How good a network's outputs are."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,9 @@ def score(outputs: Floats, rows: Rows, loss: int, target: Target) -> Score:
     scales = np.square(target.scale / largest)
     # Each output counts the same in the loss, whatever its units.
     scaled = (shares @ np.abs(residuals)).mean() if loss == losses.ROBUST else squares.mean() ** 0.5
-    return Score(float(largest * scales.mean() ** 0.5 * scaled), float(largest * (scales * squares).mean() ** 0.5))
+    return Score(
+        float(largest * scales.mean() ** 0.5 * scaled), float(largest * (scales * squares).mean() ** 0.5)
+    )
 
 
 def log_loss(outputs: Floats, Y: Floats, shares: Floats) -> float:
@@ -42,6 +45,22 @@ def log_loss(outputs: Floats, Y: Floats, shares: Floats) -> float:
     kind = losses.LOGISTIC if m == 1 else losses.SOFTMAX
     columns = outputs.T.copy(), Y.T.copy()
     return losses.row_losses(kind, 1.0, *columns, shares, np.empty((m, n)), np.empty((3, n)))
+
+
+def best_sharpness(logits: Floats, rows: Rows, expected: float) -> float:
+    """The factor on logits (n, m) with the least log loss. On few rows, it stays near the expected one."""
+    shares, best = rows.weights / rows.weights.sum(), expected
+
+    def cost(factor: float) -> float:
+        return log_loss(factor * logits, rows.Y, shares) + 12 * math.log(factor / expected) ** 2 / len(rows)
+
+    lowest = cost(best)
+    for step in (1.6, 1.26, 1.12, 1.06):
+        for factor in (best * step, best / step):
+            if (value := cost(factor)) < lowest:
+                lowest, best = value, factor
+                break
+    return best
 
 
 def noise_of(outputs: Floats, rows: Rows, loss: int) -> float:

@@ -31,7 +31,9 @@ def make_folds(
     places = _places(data, rows, rng)
     groups = places.max() + 1
     if groups < max(2, validation or 0):
-        raise ValueError(f"validation={validation} needs more than {groups} distinct rows or groups; 0 needs none")
+        raise ValueError(
+            f"validation={validation} needs more than {groups} distinct rows or groups; 0 needs none"
+        )
     if validation is not None and validation < 1:
         held = np.floor((places + 1) * validation + 0.5) > np.floor(places * validation + 0.5)
         sides = [held if 0 < held.sum() < len(held) else (places == 0) == (validation < 0.5)]

@@ -10,11 +10,10 @@ from ..kernels import losses, marquardt
 from ..kernels.objective import Objective, evaluation_work
 from ..problem.packing import step_scales
 from ..problem.problem import Problem
-import os
-E=lambda k,v:float(os.environ.get(k,v))
 
 _MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
 _NEARLY_EXACT = 1e-3
+_CHEAP_STEP = 2.5e9
 
 
 def gradient(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
@@ -22,9 +21,10 @@ def gradient(individual: Individual, *, problem: Problem, depth: int | None = No
 
     def pays(objective: Objective) -> bool:
         # Gauss-Newton steps are worth many of L-BFGS only if the fit may become close.
-        close = not problem.regularization or individual.noise < _NEARLY_EXACT
-        price = marquardt.step_work(objective) / evaluation_work(objective)
-        return problem.loss != losses.SOFTMAX and price < (E('LM1',60) if close else E('LM2',0))
+        work = marquardt.step_work(objective)
+        if problem.regularization:
+            return individual.noise < _NEARLY_EXACT and work < _CHEAP_STEP
+        return problem.loss != losses.SOFTMAX and work < max(100 * evaluation_work(objective), _CHEAP_STEP)
 
     return _optimize(individual, problem, depth, pays)
 
@@ -34,8 +34,10 @@ def lbfgs(individual: Individual, *, problem: Problem, depth: int | None = None)
     return _optimize(individual, problem, depth, lambda objective: False)
 
 
-def levenberg_marquardt(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
-    """Levenberg-Marquardt for at most `depth` / 3 steps."""
+def levenberg_marquardt(
+    individual: Individual, *, problem: Problem, depth: int | None = None
+) -> tuple[Individual]:
+    """Levenberg-Marquardt for at most `depth` / 6 steps, or `depth` / 15 with regularisation."""
     if individual.n_parameters > _MOST_MARQUARDT_PARAMETERS:
         raise ValueError(
             f"{individual.n_parameters} parameters are past the limit of {_MOST_MARQUARDT_PARAMETERS} "
@@ -61,11 +63,12 @@ def _optimize(
         value, slopes = problem.settle(individual, objective, parameters)
         scales = step_scales(problem.units_of(objective, parameters), individual.n_inputs)
         if second_order(objective):
-            work = marquardt.minimize(objective, parameters, value, slopes, scales, -(-depth // (3 * legs)))
+            steps = -(-depth // (legs * (15 if problem.regularization else 6)))
+            work = marquardt.minimize(objective, parameters, value, slopes, scales, steps)
         else:
             work = lbfgs_kernel.minimize(objective, parameters, value, slopes, scales, depth // legs)
         individual.work += work
         if np.isfinite(value):
             problem.set_parameters(individual, objective, parameters)
-            problem.update_noise(individual)
+            problem.calibrate(individual)
     return (individual,)
