@@ -7,7 +7,7 @@ from .state import State
 
 # The default rule: over how many generations what share must be gained, and the most generations
 # and operations. Small gains on validation rows are mostly luck, so that search is less patient.
-_VALIDATED = 2, 0.05, 10, 1.5e11
+_VALIDATED = 2, 0.04, 10, 1.5e11
 _UNVALIDATED = 8, 0.02, 40, 5e11
 _LAST_RESORT_GENERATIONS, _LAST_RESORT_WORK = 50, 5e11
 

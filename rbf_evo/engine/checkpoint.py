@@ -64,12 +64,7 @@ class Checkpoint:
         if self.stored is None:
             self.offer(State())  # A path that cannot be written fails now, not after the first generation.
             return State()
-        differences = [
-            f"{key} was {self.stored.identity.get(key)!r} and is now {value!r}"
-            for key, value in self.identity.items()
-            if self.stored.identity.get(key) != value
-        ]
-        if differences:
+        if differences := _differences(self.stored.identity, self.identity):
             raise ValueError(f"the checkpoint {self.path} is of another run: {'; '.join(differences)}")
         state = self.stored.restore(search)
         if generations is not None and len(state.records) - 1 > generations:
@@ -98,12 +93,29 @@ def _identity(search: Search, initial: Sequence[RBFNetwork]) -> dict[str, Any]:
     own = [plugin for stage in search.plugins.values() for plugin in stage if not plugin.built_in]
     identity = {
         "seed": search.seed,
-        **search.config.to_dict(),
-        **{f"the data's {part}": value for part, value in search.data.fingerprint().items()},
-        **{f"the code of {plugin.label}": _code_digest(plugin.function) for plugin in own},
-        "initial": [_plain(network.centers) for network in initial],
+        **search.config.replace(task=search.data.task).to_dict(),
+        **search.data.summary(),
+        "hashes": search.data.hashes
+        | {f"the code of {plugin.label}": _code_digest(plugin.function) for plugin in own}
+        | {"the initial networks": [network.centers for network in initial]},
     }
     return json.loads(json.dumps(identity, default=_plain))
+
+
+def _differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
+    """Only what was stored is compared, so a setting that a later version adds does not bar a resume."""
+    found = [
+        f"{key} was {value!r} and is now {now.get(key)!r}"
+        for key, value in then.items()
+        if key != "hashes" and now.get(key) != value
+    ]
+    changed = [key for key, value in now["hashes"].items() if then["hashes"].get(key) != value]
+    found += [
+        f"{key} changed" if key.startswith("the ") else f"the values of {key} differ"
+        for key in changed
+        if key != "pairing"
+    ]
+    return found or ["the rows are paired with other targets or weights"] * len(changed)
 
 
 def _plain(value: Any) -> Any:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.compile import Floats
+from ..kernels.losses import ROBUST
 from ..model.target import probabilities
 from ..problem.dataset import Rows
-from ..problem.scores import Score, best_sharpness, score
+from ..problem.scores import OUTLIER, Score, best_sharpness, score
 from .search import Search
 from .state import Candidate
 
@@ -65,7 +66,9 @@ def _evidence(search: Search, rows: Rows, before: Floats, after: Floats) -> floa
     def misses(outputs: Floats) -> Floats:
         if search.whole.is_classification:
             outputs = probabilities(outputs)[:, -outputs.shape[1] :]
-        return np.linalg.norm(outputs - rows.Y, axis=1)
+        return np.linalg.norm(outputs - rows.Y, axis=1).clip(
+            max=OUTLIER if search.whole.loss == ROBUST else None
+        )
 
     # Relative to each row's own misses, so that a few large ones cannot hide a gain on all the rest.
     old, new, shares = misses(before) ** 2, misses(after) ** 2, rows.weights / rows.weights.sum()

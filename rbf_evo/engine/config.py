@@ -35,7 +35,7 @@ class Config:
     search_rows: int = 20_000
 
     population: int = 12
-    offspring: int = 4
+    offspring: int = 6
     elite: int | None = None
     islands: int = 1
     migration_interval: int = 5

@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 _lock = threading.Lock()
-_pins: list[Any] = []
+_originals: list[list[int]] = []  # The caller's counts, once for each current user of the pin.
 
 
 def usable_cores() -> int:
@@ -24,24 +24,35 @@ def usable_cores() -> int:
 
 
 @cache
-def _controller() -> ThreadpoolController:
+def _libraries() -> list[Any]:
     from ..kernels import blas  # noqa: F401  (SciPy's BLAS must be loaded before it can be found.)
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_threads(counts: list[int]) -> None:
+    # threadpoolctl ignores all threads but the one that last set OpenBLAS, unless told to forget it.
+    for library, count in zip(_libraries(), counts, strict=True):
+        if library.get_num_threads() != count:
+            OpenBLASController.clear_controlling_thread(force=True)
+            library.set_num_threads(count)
+            OpenBLASController.clear_controlling_thread(force=True)
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """The BLAS thread count changes the last bits of a sum, so every computation pins it to 1.
 
-    The pin is process-wide: the first of any overlapping users sets it, and the last lifts it.
+    Some libraries keep one count for the process, so only the last of overlapping users restores
+    it. Others keep one for each thread, so every user sets it.
     """
     with _lock:
-        _pins.append(_pins[0] if _pins else _controller().limit(limits=1, user_api="blas"))
+        _originals.append(_originals[0] if _originals else [it.get_num_threads() for it in _libraries()])
+        _set_threads([1] * len(_libraries()))
     try:
         yield
     finally:
         with _lock:
-            pin = _pins.pop()
-            if not _pins:
-                pin.restore_original_limits()
+            counts = _originals.pop()
+            if not _originals:
+                _set_threads(counts)

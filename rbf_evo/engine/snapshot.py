@@ -156,7 +156,7 @@ def read(path: Path) -> Snapshot:
         snapshot = Snapshot(
             path, json.loads(body[:header_size]), np.frombuffer(body, "<f8", offset=header_size)
         )
-        int(snapshot.identity["seed"])
+        int(snapshot.identity["seed"]), dict(snapshot.identity["hashes"])
     except (LookupError, RecursionError, TypeError, ValueError) as error:
         raise refusal(f"is damaged: {error!r}") from error
     return snapshot

@@ -56,7 +56,7 @@ class _Pool(Workers):
                 future.cancel()
 
     def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
-        return self.executor.submit(function, self.context, *task)
+        return self.executor.submit(single_threaded_blas()(function), self.context, *task)
 
     def _collect(self, function: Callable[..., Any], future: Any, task: tuple[Any, ...]) -> Any:
         return future.result()

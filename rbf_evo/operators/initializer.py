@@ -20,9 +20,9 @@ _RECIPES = (
     ("diagonal", 0.1, Shrinkage(1, 10, 1, 1, 30, 0.1)),
     ("diagonal", 0.04, Shrinkage(1, 10, 1, 1, 10, 0.1)),
     ("euclidean", 0.15, Shrinkage(2, 10, 3, 10, 0, 0.1)),
-    ("euclidean", 0.0, Shrinkage(1e5, 0.2, 1, 1, 0)),
-    ("euclidean", 0.0, Shrinkage(1e5, 8, 1, 1, 0)),
-    ("euclidean", 0.0, Shrinkage(1e5, 300, 1, 1, 0)),
+    ("euclidean", 0.0, Shrinkage(1e5, 0.3, 1, 1, 0)),
+    ("euclidean", 0.0, Shrinkage(1e5, 3, 1, 1, 0)),
+    ("euclidean", 0.0, Shrinkage(1e5, 60, 1, 1, 0)),
 )
 
 

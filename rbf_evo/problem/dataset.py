@@ -1,6 +1,5 @@
 """The caller's data, checked and put in one canonical form."""
 
-import hashlib
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,30 +46,19 @@ class Dataset:
     scaling: Scaling
     target: Target
     columns: Columns | None
+    hashes: dict[str, int]  # Of each part of the data, whatever the order of the rows.
 
     @property
     def task(self) -> str:
         return "regression" if self.target.labels is None else "classification"
 
-    def fingerprint(self) -> dict[str, Any]:
-        """What tells this data from any other, part by part."""
-
-        def digest(*arrays: Any) -> str:
-            state = hashlib.sha256()
-            for array in arrays:
-                state.update(np.ascontiguousarray(array).data)
-            return state.hexdigest()[:16]
-
+    def summary(self) -> dict[str, Any]:
         labels = self.target.labels
         return {
-            "distinct rows": len(self.rows),
-            "inputs": self.rows.X.shape[1],
-            "column names": self.columns and [str(name) for name in self.columns.owners],
-            "labels": None if labels is None else [str(label) for label in labels],
-            "X": digest(self.rows.X),
-            "y": digest(self.rows.Y, self.target.offset, self.target.scale),
-            "sample_weight": digest(self.rows.weights),
-            "groups and validation_data": digest(self.groups, self.held_out),
+            "the number of distinct rows": len(self.rows),
+            "the number of inputs": self.rows.X.shape[1],
+            "the list of columns": self.columns and list(self.columns.names),
+            "the list of labels": None if labels is None else [str(label) for label in labels],
         }
 
 
@@ -110,7 +98,7 @@ def make_dataset(
         labels, numbers = None, finite_floats(values, "y").reshape(len(values), -1)
 
     extras = [held_out] if codes is None else [codes]
-    first, weights, same_inputs = _distinct(inputs, [*numbers.T, *extras], weights)
+    first, weights, same_inputs, hashes = _distinct(inputs, numbers, extras, weights)
     inputs, numbers = inputs[first] + 0.0, numbers[first]
     if labels is None:
         target = _regression_target(numbers, robust_loss)
@@ -125,6 +113,7 @@ def make_dataset(
         Scaling.fit(inputs, robust_scaling),
         replace(target, flat=values.ndim == 1, names=_names(y)),
         columns,
+        hashes,
     )
 
 
@@ -140,8 +129,10 @@ def _inputs(X: Any, columns: Columns | None, name: str, width: int | None = None
 def _targets(y: Any, n: int, name: str) -> NDArray[Any]:
     if y is None:
         raise ValueError(f"fitting requires {name} to be passed, but the target {name} is None")
-    if isinstance(y, list | tuple):  # NumPy would turn a NaN among words into the word "nan".
-        _refuse_missing(np.array(y, dtype=object), name)
+    if isinstance(y, list | tuple):  # NumPy would turn a NaN or a number among words into a word.
+        cells = np.array(y, dtype=object)
+        _refuse_missing(cells, name)
+        y = cells if _is_text(cells) else y
     values = as_array(y, name)
     if values.ndim not in (1, 2) or values.shape[1:] == (0,):
         raise ValueError(f"{name} must have the shape (rows,) or (rows, outputs), not {values.shape}")
@@ -226,10 +217,13 @@ def _names(y: Any) -> tuple[str, ...] | None:
     return None if None in names else tuple(map(str, names))
 
 
-def _distinct(X: Floats, others: list[NDArray[Any]], weights: Floats) -> tuple[Indices, Floats, Indices]:
-    """One row of each kind that has weight, the summed weights, and a number shared by equal inputs."""
-    by_inputs = _hashes(list(X.T))
-    order = np.lexsort((weights, _hashes(others), by_inputs))
+def _distinct(
+    X: Floats, Y: Floats, splits: list[NDArray[Any]], weights: Floats
+) -> tuple[Indices, Floats, Indices, dict[str, int]]:
+    """One row of each kind that has weight, the summed weights, a number shared by equal inputs, and hashes."""
+    by_inputs, others = _hashes(list(X.T)), [*Y.T, *splits]
+    by_others = _hashes(others)
+    order = np.lexsort((weights, by_others, by_inputs))
     order = order[weights[order] > 0]
 
     def starts(columns: Any) -> NDArray[np.bool_]:
@@ -242,7 +236,20 @@ def _distinct(X: Floats, others: list[NDArray[Any]], weights: Floats) -> tuple[I
 
     new_inputs = starts(X.T)
     first = np.flatnonzero(new_inputs | starts(others))
-    return order[first], np.add.reduceat(weights[order], first), np.cumsum(new_inputs)[first] - 1
+    rows, weights = order[first], np.add.reduceat(weights[order], first)
+    parts = {
+        "X": by_inputs[rows],
+        "y": _hashes(list(Y[rows].T)),
+        "sample_weight or repeated rows": _hashes([weights]),
+        "groups or validation_data": _hashes([splits[0][rows]]),
+        "pairing": _hashes([by_inputs[rows] >> 12, by_others[rows] >> 12, weights]),
+    }
+    return (
+        rows,
+        weights,
+        np.cumsum(new_inputs)[first] - 1,
+        {name: int(it.sum()) for name, it in parts.items()},
+    )
 
 
 def _hashes(columns: list[NDArray[Any]]) -> NDArray[np.uint64]:

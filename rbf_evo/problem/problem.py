@@ -81,7 +81,7 @@ class Problem:
 
     @property
     def uses_noise(self) -> bool:
-        return self.loss == losses.ROBUST or (self.loss == losses.SQUARED and self.regularization > 0)
+        return self.loss == losses.ROBUST or self.regularization > 0
 
     @cached_property
     def tiles(self) -> Tiles:
@@ -111,14 +111,15 @@ class Problem:
             norm=self.nearest_norm(norm or "diagonal"),
         )
         individual.shrinkage = shrinkage or self.usual_shrinkage
-        self.solve_weights(individual)
-        self.calibrate(individual)
+        for _ in range(1 + self.uses_noise):  # The first solve has only a guess at the noise.
+            self.solve_weights(individual)
+            self.calibrate(individual)
         return individual
 
     @property
     def usual_shrinkage(self) -> Shrinkage:
         # Logits span a far wider range than standardised targets do.
-        return Shrinkage(0.01, 0.5, 0.02, 0.7, 0.02, 0.05) if self.is_classification else Shrinkage()
+        return Shrinkage(0.3, 10.0, 0.5, 20.0, 0.5, 0.05) if self.is_classification else Shrinkage()
 
     def nearest_norm(self, norm: str) -> str:
         return min(self.norms, key=lambda allowed: abs(NORMS.index(allowed) - NORMS.index(norm)))
@@ -148,20 +149,20 @@ class Problem:
         return score(individual.outputs(rows.X), rows, self.loss, self.target)
 
     def calibrate(self, individual: Individual) -> None:
-        """Estimate afresh a regressor's `noise`, or a classifier's `sharpness`."""
+        """Estimate afresh the individual's `noise` and, for a classifier, its `sharpness`."""
+        if self.calibrated or not (self.uses_noise or (self.is_classification and self.validation)):
+            return
         rows = self.validation or self.rows
+        outputs, change = individual.outputs(rows.X), 1.0
         if self.is_classification and self.validation:
-            fitted = individual.outputs(rows.X) / individual.sharpness
-            change = best_sharpness(fitted, rows, 1 + 5 * self._smoothing(individual)) / individual.sharpness
+            expected = 1 + 5 * self._smoothing(individual)
+            change = best_sharpness(outputs / individual.sharpness, rows, expected) / individual.sharpness
             individual.sharpness *= change
             individual.scale_outputs(change)
-        elif self.uses_noise and not self.calibrated:
-            noise = noise_of(individual.outputs(rows.X), rows, self.loss)
-            if (
-                self.validation is None
-            ):  # Training residuals understate it: correct as cross-validation would.
-                noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
-            individual.noise = min(max(noise, 1e-14), 1.0)
+        noise = noise_of(change * outputs, rows, self.loss)
+        if self.validation is None:  # Training residuals understate it: correct as cross-validation would.
+            noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
+        individual.noise = min(max(noise, 1e-14), 1.0)
 
     def _smoothing(self, individual: Individual) -> float:
         """Smoothed labels leave the probabilities timid, so only a calibrated classifier has them."""

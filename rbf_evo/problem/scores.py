@@ -11,9 +11,12 @@ from ..kernels.compile import Floats
 from ..model.target import Target, class_indices
 from .dataset import Rows
 
+#: Under the robust loss, a scaled residual counts for this much at most in any score.
+OUTLIER = 2.0
+
 
 class Score(NamedTuple):
-    """`loss` is what the search minimises: RMSE, mean absolute error if robust, or log loss.
+    """`loss` is what the search minimises: RMSE, a capped mean absolute error if robust, or log loss.
 
     `error` is the RMSE in the target's own units, or the misclassification rate.
     """
@@ -34,7 +37,11 @@ def score(outputs: Floats, rows: Rows, loss: int, target: Target) -> Score:
     squares, largest = shares @ np.square(residuals), target.scale.max() or 1.0
     scales = np.square(target.scale / largest)
     # Each output counts the same in the loss, whatever its units.
-    scaled = (shares @ np.abs(residuals)).mean() if loss == losses.ROBUST else squares.mean() ** 0.5
+    scaled = (
+        (shares @ np.abs(residuals).clip(max=OUTLIER)).mean()
+        if loss == losses.ROBUST
+        else squares.mean() ** 0.5
+    )
     return Score(
         float(largest * scales.mean() ** 0.5 * scaled), float(largest * (scales * squares).mean() ** 0.5)
     )
@@ -64,7 +71,13 @@ def best_sharpness(logits: Floats, rows: Rows, expected: float) -> float:
 
 
 def noise_of(outputs: Floats, rows: Rows, loss: int) -> float:
-    """The variance of the scaled residuals; for the robust loss, of the bulk of them."""
+    """The variance of the scaled residuals; for the robust loss, of the bulk of them.
+
+    Its like for a classifier runs from 0.02 for a perfect one to 1 for one that only guesses.
+    """
+    if loss in (losses.LOGISTIC, losses.SOFTMAX):
+        guessing = math.log(max(2, outputs.shape[1]))
+        return 0.02 + min(1.0, log_loss(outputs, rows.Y, rows.weights / rows.weights.sum()) / guessing) ** 2
     squares = np.square(outputs - rows.Y)
     if loss == losses.ROBUST:  # The median of a squared standard normal is 0.455.
         return float(np.median(squares.sum(axis=1)) / 0.455)

@@ -68,6 +68,8 @@ def _optimize(
         else:
             work = lbfgs_kernel.minimize(objective, parameters, value, slopes, scales, depth // legs)
         individual.work += work
+        if problem.halt[0]:
+            break
         if np.isfinite(value):
             problem.set_parameters(individual, objective, parameters)
             problem.calibrate(individual)

@@ -4,6 +4,7 @@ import time
 
 import datasets
 import numpy as np
+from tables import markdown
 
 from rbf_evo import Config, evolve
 from rbf_evo.operators.initializer import varied
@@ -17,7 +18,14 @@ PROBLEMS = {
     "concrete": (12, "diagonal"),
     "yacht": (8, "diagonal"),
 }
-RESTARTS = [(refiner, depth) for refiner in ("levenberg_marquardt", "lbfgs") for depth in (100, 400, 1600)]
+# Levenberg-Marquardt stops by itself when it has converged, which is mostly before a depth of 1,500.
+RESTARTS = [("levenberg_marquardt", 300), ("levenberg_marquardt", 1500), ("lbfgs", 3000)]
+ABLATIONS = {
+    "no crossover": {"crossover": None},
+    "no structural mutation": {"mutation": ["move_centers", "scale_widths"]},
+    "no local search": {"refine": "weights"},
+}
+SEEDS, SECONDS = range(5), 8.0
 
 
 def problem(folder, name):
@@ -28,13 +36,19 @@ def problem(folder, name):
 
 
 def restarts(X, y, config, refiner, depth, seed, seconds):
-    """The lowest training RMSE of independent starts, by the same kernels, within the time."""
+    """Like `curve`, for independent starts by the same kernels."""
 
     def start_afresh(individual, *, rng, problem):
         return (varied(rng=rng, problem=problem, slot=0),)
 
     config = config.replace(
-        population=1, offspring=1, crossover=None, mutation=start_afresh, refine=refiner, depth=depth
+        population=1,
+        offspring=1,
+        crossover=None,
+        mutation=start_afresh,
+        refine=refiner,
+        depth=depth,
+        rounds=1,
     )
     return curve(X, y, config, seed, seconds)
 
@@ -58,3 +72,71 @@ def median_at(curves, seconds):
 def time_to_reach(curves, error):
     """When the median over the seeds first reaches the error."""
     return float(np.median([times[errors <= error].min(initial=np.inf) for times, errors in curves]))
+
+
+def one_problem(name, options):
+    """The row of the race against restarts, and the row of the ablation."""
+    X, y, config = problem(options.data, name)
+    evolve(X, y, config, generations=1)  # Loads the kernels.
+    ends = {
+        strategy: median_at([restarts(X, y, config, *strategy, seed, SECONDS) for seed in SEEDS], SECONDS)
+        for strategy in RESTARTS
+    }
+    best = min(ends, key=ends.get)
+    curves = [curve(X, y, config, seed, SECONDS) for seed in SEEDS]
+    share, quarter = time_to_reach(curves, ends[best]) / SECONDS, median_at(curves, SECONDS / 4)
+    race = [
+        name,
+        "{} {}".format(*PROBLEMS[name]),
+        "{}, {}".format(*best),
+        ends[best],
+        quarter,
+        median_at(curves, SECONDS),
+    ]
+    reduced = [
+        [curve(X, y, config.replace(**settings), seed, SECONDS / 4) for seed in SEEDS]
+        for settings in ABLATIONS.values()
+    ]
+    return [*race, share if share <= 1 else "not reached"], [
+        name,
+        *(median_at(it, SECONDS / 4) / quarter for it in reduced),
+    ]
+
+
+def spirals(units, options):
+    X, y = datasets.two_spirals()
+    dense, answers = datasets.two_spirals(4)
+    config = Config(task="classification", units=units, norm="full", validation=0, regularization=0)
+    runs = [evolve(X, y, config, seed=seed, target_error=0, max_time=20, workers=1) for seed in range(10)]
+    solved = [run for run in runs if (run.best.predict(X) == y).all() and run.seconds[-1] <= 20]
+    figures = [(run.seconds[-1], np.mean(run.best.predict(dense) == answers)) for run in solved]
+    medians = np.median(figures, axis=0).tolist() if solved else [None, None]
+    return [units, runs[0].best.n_parameters, f"{len(solved)} of 10", *medians]
+
+
+def measure(options):
+    races, ablations = zip(*options.map(one_problem, PROBLEMS, [options] * len(PROBLEMS)), strict=True)
+    means = [datasets.geometric_mean(column) for column in list(zip(*ablations, strict=True))[1:]]
+    sizes = (7, 8, 9, 11)
+    header = [
+        "problem",
+        "units",
+        "best restarts",
+        f"their RMSE at {SECONDS:g} s",
+        f"ours at {SECONDS / 4:g} s",
+        f"ours at {SECONDS:g} s",
+    ]
+    return {
+        "restarts": markdown([*header, "share of the time to reach theirs"], races),
+        "ablation": markdown(["problem", *ABLATIONS], [*ablations, ["geometric mean", *means]]),
+        "spirals": markdown(
+            [
+                "units",
+                "parameters",
+                "seeds that fit all 194",
+                "median seconds",
+                "accuracy on the dense spirals",
+            ],
+            options.map(spirals, sizes, [options] * len(sizes)),
+        ),
+    }

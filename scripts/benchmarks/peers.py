@@ -6,7 +6,6 @@ evorbf pins an old NumPy, so it runs in another interpreter, which calls this fi
 import json
 import subprocess
 import sys
-import time
 import warnings
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ import numpy as np
 from sklearn import ensemble, gaussian_process, svm
 from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import StandardScaler
+from tables import seconds, timed
 from threadpoolctl import threadpool_limits
 
 
@@ -23,6 +23,8 @@ class Outcome(NamedTuple):
     training_error: float
     seconds: float
     size: int
+    batch_seconds: float  # To predict the test rows, per row.
+    row_seconds: float  # To predict one row.
 
 
 def fit_svm(X, y, task, seed):
@@ -99,17 +101,27 @@ def run(peer, folder, name, seed, python=None):
     target = (y - mean) / spread if task == "regression" else y
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        # The peer's import is not part of its time.
-        if peer in ("erbf", "evorbf"):
+        if peer == "evorbf":  # Imports and compilation are not part of a peer's time.
             __import__(peer)
-        start = time.process_time()
-        model, size = FITTERS[peer](scaler.transform(X), target, task, seed)
-        seconds = time.process_time() - start
+        if peer == "erbf":
+            fit_erbf(X[:100], target[:100], task, seed)
+        (model, size), fit_seconds = timed(lambda: FITTERS[peer](scaler.transform(X), target, task, seed))
         errors = [
             datasets.error(task, truth, np.ravel(model.predict(scaler.transform(rows))) * spread + mean)
             for rows, truth in ((X_test, y_test), (X, y))
         ]
-    return Outcome(*errors, seconds, size)
+        rows = scaler.transform(X_test)
+        timed_too = peer in ("svm", "erbf") and task == "regression" and seed == 0
+        speeds = prediction_times(model, rows) if timed_too else (0, 0)
+    return Outcome(*errors, fit_seconds, size, *speeds)
+
+
+def prediction_times(model, X):
+    """Seconds per row in a batch of 5,000 rows like X, and for a single row."""
+    batch = X[np.arange(5000) % len(X)]
+    return seconds(lambda: model.predict(batch), 0.05) / len(batch), seconds(
+        lambda: model.predict(X[:1]), 0.02
+    )
 
 
 if __name__ == "__main__":
