@@ -55,7 +55,7 @@ class _RBFEstimator(BaseEstimator):
             seed = check_random_state(seed).randint(2**31)
         self.result_ = evolve(
             self._checked(X, reset=True),
-            None if y is None else self._targets(y),  # type: ignore[arg-type]
+            None if y is None else self._targets(y),
             config,
             sample_weight=sample_weight,
             groups=groups,

@@ -128,10 +128,17 @@ class Individual(RBFNetwork):
         each norm upper triangular with a positive diagonal and a mean square of 1 per row."""
         factors = self.factors()
         if self.norm == "full":
-            factors = np.linalg.qr(factors, mode="r")
+            factors = np.asarray(np.linalg.qr(factors, mode="r"))
             factors *= np.where(np.einsum("jkk->jk", factors) < 0, -1, 1)[:, :, None]
         self.set_factors(factors)
         self.keep_units(np.lexsort(self.centers.T[::-1]))
+
+    def as_network(self) -> RBFNetwork:
+        """A plain network without the genes. Full norms become triangular, which predict faster."""
+        source = deepcopy(self)
+        if self.norm == "full":
+            source.canonicalize()
+        return source.with_arrays()
 
     def _per_unit(self, values: Floats) -> Floats:
         return values[:, None, None] if self.norm == "full" else values[:, None]

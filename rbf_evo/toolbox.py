@@ -76,7 +76,8 @@ def _one_of(plugins: list[Plugin]) -> Plugin:
 @single_threaded_blas()
 def _individual(plugins: list[Plugin], local: _LocalSearch, slot: int | None = None) -> Individual:
     rng, slot = _stream(), random.randrange(1000) if slot is None else slot
-    return local(*transform(_one_of(plugins), rng=rng, problem=local.context.sample, slot=slot), rng)  # type: ignore[call-arg]
+    (individual,) = transform(_one_of(plugins), rng=rng, problem=local.context.sample, slot=slot)
+    return local(individual, rng)
 
 
 def _population(plugins: list[Plugin], local: _LocalSearch, n: int) -> list[Individual]:

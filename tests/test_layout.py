@@ -6,9 +6,8 @@ from pathlib import Path
 import rbf_evo
 
 ROOT = Path(rbf_evo.__file__).parent
-LAYERS = (
-    "choices kernels model tables individual problem refine operators engine toolbox estimators plot cli __main__"
-).split()
+LAYERS = ["choices", "kernels", "model", "tables", "individual", "problem", "refine", "operators"]
+LAYERS += ["engine", "toolbox", "estimators", "plot", "cli", "__main__"]
 
 
 def test_each_part_imports_only_from_those_before_it():

@@ -1,6 +1,7 @@
 """From the hall of candidates to the front of networks that the user gets."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -58,11 +59,12 @@ def finish(
         ]
         networks, errors = _refits(search, workers, plans)[::-1], [candidate.error for candidate in front]
     if search.sample is not search.whole:
-        task = networks[-1], -(-depth // 2), stream(search.seed, _FINISH), search.whole
+        task = networks[-1], -(-depth // 2), stream(search.seed, _FINISH), replace(search.whole)
         with open_workers(
             1, context, lambda: search.whole.halt.fill(1)
         ) as here:  # Only here are all the rows.
             (networks[-1],) = here.run(_refit, [task])
+        del task  # And with it the tiles of all rows.
     return [
         _row(search, it, search.whole.score(it).error, error)
         for it, error in zip(networks, errors, strict=True)
@@ -101,10 +103,7 @@ def _refit(
 
 
 def _row(search: Search, individual: Individual, training: float, validation: float | None) -> FrontRow:
-    if individual.norm == "full":  # Triangular norms predict twice as fast.
-        individual = deepcopy(individual)
-        individual.canonicalize()
-    network = individual.with_arrays()
+    network = individual.as_network()
     network.scaling, network.target, network.columns = (
         search.data.scaling,
         search.data.target,

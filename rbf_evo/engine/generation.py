@@ -138,7 +138,7 @@ def _breed(
     for slot, (operator, mates) in enumerate(zip(operators, mating, strict=True)):
         pair = [places[slot], places.pop()] if mates else [places[slot]]
         if mates and pair[0] == pair[1]:  # Crossing with itself would change nothing.
-            pair[1] = (pair[0] + 1 + rng.integers(max(1, len(population) - 1))) % len(population)
+            pair[1] = (pair[0] + 1 + int(rng.integers(max(1, len(population) - 1)))) % len(population)
         births.append(_Birth(island, slot, operator, [population[place] for place in pair]))
     return births
 

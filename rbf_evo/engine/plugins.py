@@ -35,7 +35,9 @@ class Operator:
             raise ValueError(f"the share of {function!r} must be a number from 0 up, not {share!r}")
         if isinstance(function, partial) and not function.args:
             function, parameters = function.func, function.keywords | parameters
-        self.function, self.share, self.parameters = function, float(share), parameters
+        self.function: str | Callable[..., Any] = function
+        self.share: float = float(share)
+        self.parameters: dict[str, Any] = parameters
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Operator) and vars(self) == vars(other)

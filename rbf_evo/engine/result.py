@@ -88,7 +88,8 @@ class Result:
             errors = [f"{error:.4g}" for error in (training, validation) if error is not None]
             lines.append([mark, str(network.n_units), network.norm_kind, str(network.n_parameters), *errors])
         notes = [
-            f"* chosen. Seed {self.seed}. Stopped after generation {len(self.logbook) - 1}: {_REASONS[self.stopped]}."
+            f"* chosen. Seed {self.seed}. "
+            f"Stopped after generation {len(self.logbook) - 1}: {_REASONS[self.stopped]}."
         ]
         if validated:
             notes.append("The search minimised the validation error, so expect more on new rows.")

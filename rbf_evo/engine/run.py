@@ -62,10 +62,9 @@ def evolve(
     callbacks: each is called with every `Generation`, and stops the run by returning True.
     progress: whether to report on standard error; by default, if that is a terminal.
     """
-    started = time.perf_counter()
     budget = Budget(generations, max_time, target_error)
     initial = [initial] if isinstance(initial, RBFNetwork) else list(initial)
-    callbacks = [callbacks] if callable(callbacks) else list(callbacks)
+    callbacks = list(callbacks)
     if not all(map(callable, callbacks)):
         raise TypeError(f"callbacks must be functions, not {callbacks!r}")
     with ExitStack() as stack:
@@ -73,7 +72,14 @@ def evolve(
         store = None if checkpoint is None else stack.enter_context(Checkpoint(checkpoint))
         seed = settled_seed(store.seed if store and seed is None else seed)
         search = prepare(
-            X, y, config, seed, sample_weight=sample_weight, groups=groups, validation_data=validation_data
+            X,
+            y,
+            config,
+            seed,
+            target_error,
+            sample_weight=sample_weight,
+            groups=groups,
+            validation_data=validation_data,
         )
         for network in initial:
             check_adoptable(network, search.whole)
@@ -83,7 +89,7 @@ def evolve(
         state = store.resume(search, initial, generations) if store else State()
         if on_terminal() if progress is None else progress:
             callbacks.append(stack.enter_context(closing(Progress())))
-        started -= state.seconds[-1] if state.seconds else 0
+        started = time.perf_counter() - (state.seconds[-1] if state.seconds else 0)
 
         while not (stopped := budget.reason_to_stop(state, search.validated)):
             state = advance(search, state, pool, initial, target_error)

@@ -10,6 +10,7 @@ import psutil
 from ..individual import NORMS
 from ..kernels import losses
 from ..kernels.distances import feature_count
+from ..kernels.warmup import warm_up
 from ..problem.dataset import Dataset, make_dataset
 from ..problem.problem import Problem
 from ..problem.splits import make_folds
@@ -40,7 +41,9 @@ class Search:
         return self.folds[0].validation is not None
 
 
-def prepare(X: Any, y: Any, config: Config | None, seed: int, **extras: Any) -> Search:
+def prepare(
+    X: Any, y: Any, config: Config | None, seed: int, target_error: float | None = None, **extras: Any
+) -> Search:
     """Check the data and the config against each other. `extras` go to `make_dataset`."""
     config = Config() if config is None else config
     if not isinstance(config, Config):
@@ -67,8 +70,10 @@ def prepare(X: Any, y: Any, config: Config | None, seed: int, **extras: Any) -> 
         regularization=config.regularization,
         depth=config.depth,
         evidence=max(n, data.rows.weights.sum()) if lookup_table else n,
+        target_error=None if splits else target_error,
     )  # fmt: skip
     _check_memory(config, whole, max(1, len(splits)))
+    warm_up()
     folds = [
         replace(whole, rows=data.rows[train], validation=data.rows[held], evidence=len(train))
         for train, held in splits

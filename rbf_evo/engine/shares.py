@@ -37,7 +37,7 @@ class Tally(NamedTuple):
 
 
 def adapted(shares: dict[str, float], tallies: dict[str, Tally]) -> dict[str, float]:
-    """Shares moved towards the operators with the most recent gain per work. Untried ones count as the best."""
+    """Shares moved towards the highest recent gain per work. An untried operator counts as the best."""
     rates = {
         label: tallies[label].recent_gain / tallies[label].recent_work
         for label in shares
@@ -56,7 +56,7 @@ def normalized(plugins: Sequence[Plugin], total: float = 1.0) -> dict[str, float
 
 
 def next_turn(shares: dict[str, float], tallies: dict[str, Tally]) -> str:
-    """The operator most overdue; this updates `tallies`. Unlike dice, it keeps to the shares in short runs too."""
+    """The operator most overdue, noted in `tallies`. Unlike dice, this keeps to the shares in short runs."""
     for label, share in shares.items():
         tallies[label] = tallies[label]._replace(credit=tallies[label].credit + share)
     chosen = max(shares, key=lambda label: tallies[label].credit)

@@ -19,9 +19,8 @@ VERSION = 1
 MOST_BYTES = 2**32
 _MAGIC = b"rbf_evo checkpoint\n"
 _PREFIX = struct.Struct("<IQQ32s")  # Version, bytes of header, bytes of numbers, SHA-256 of both.
-_KNOWN = {*"centers widths _norms weights linear bias activation scaling target columns".split()} | {
-    "fitness", "norm", "shrinkage", "noise", "sharpness", "work",
-}  # fmt: skip
+# Any other attribute of an individual is an operator's own, and is stored as an extra.
+_KNOWN = set(vars(Individual([[0]], [1], [[1]], [[0]])))
 
 
 def encode(identity: dict[str, Any], state: State) -> bytes:

@@ -68,6 +68,8 @@ def develop(
     score = problem.score(individual)
     for number in range(rounds):
         start = score.loss
+        if problem.target_error is not None and score.error <= problem.target_error:
+            break
         for plugin in context.refiners:
             if rng.random() < plugin.share:
                 before, work = score, individual.work
@@ -78,8 +80,7 @@ def develop(
         ratio = max(score.loss / start if start > 0 else 1.0, 0.0 if number else 0.8)
         if ratio > 0.997 or score.loss * ratio**3 > rival:
             break
-    individual.work += (
-        1e5 + 50.0 * len(problem.rows) * individual.n_units
-    )  # Breeding and scoring are not free.
+    # Breeding and scoring are not free.
+    individual.work += 1e5 + 50.0 * len(problem.rows) * individual.n_units
     value = score.loss if context.plain_fitness else fitness_of(context.fitness, individual, rng, problem)
     return Outcome(individual, value, score, steps)

@@ -41,4 +41,4 @@ def train(
         units = max(problem.min_units, min(problem.max_units, len(problem.rows) // 3))
         start: Individual = random_rows(rng=rng, problem=problem, units=units)
         with open_workers(1, Context.of(search), lambda: problem.halt.fill(1)) as worker:
-            return worker.run(refine, [(start, rng, problem)])[0].with_arrays()
+            return worker.run(refine, [(start, rng, problem)])[0].as_network()

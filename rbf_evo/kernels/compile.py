@@ -1,7 +1,6 @@
 """How kernels are compiled and cached."""
 
 import hashlib
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,7 +8,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -45,21 +43,3 @@ kernel = _compiler(fastmath={"contract"})
 inner = _compiler(fastmath={"contract"}, no_cpython_wrapper=True)
 #: The same, free to reorder a sum so that it vectorises.
 reduction = _compiler(fastmath={"contract", "reassoc"}, no_cpython_wrapper=True)
-
-
-class _Notice(event.Listener):
-    """Explains the pause when the slow-to-compile training kernels are not in the cache."""
-
-    shown = False
-
-    def on_start(self, started: event.Event) -> None:
-        module = started.data["dispatcher"].py_func.__module__
-        if module == f"{__package__}.objective" and not self.shown:
-            self.shown = True
-            print("rbf_evo: compiling kernels, once after each install...", file=sys.stderr)
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Notice())

@@ -11,12 +11,13 @@ from .compile import Floats, inner, kernel
 
 #: The rows of a scaling table (8, d); see `model.scaling.Scaling`.
 LOW, HIGH, OFFSET, SCALE, BEND, PIVOT, GAIN, SHIFT = range(8)
-TILE_ROWS = 128
+TILE_ROWS = 256
+Four = tuple[float, float, float, float]
 
 
 def work_rows(inputs: int, outputs: int) -> int:
     """How many rows the `work` array of `forward` needs."""
-    return 3 * inputs + outputs + 3
+    return 2 * inputs + outputs + 9
 
 
 @kernel
@@ -44,43 +45,70 @@ def scale_rows(rows: Floats, scaling: Floats, straight: Floats, warped: Floats) 
 
 
 @inner
-def _distances(inputs: Floats, count: int, center: Floats, norm: Floats, work: Floats, out: Floats) -> None:
-    """out = ‖C(x − c)‖² for one unit. Its norm C is (d, d), or (1, d) for a diagonal."""
-    d = len(center)
-    for t in range(count):
+def _four(values: Floats, k: int, factor: float) -> Four:
+    """factor · values[k : k + 4], with zeros past the end."""
+    n = len(values)
+    return (
+        factor * values[k],
+        factor * values[k + 1] if k + 1 < n else 0.0,
+        factor * values[k + 2] if k + 2 < n else 0.0,
+        factor * values[k + 3] if k + 3 < n else 0.0,
+    )
+
+
+@inner
+def _add_four(total: float, a: Four, b: Four) -> float:
+    return total + a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@inner
+def _distances(z: Floats, center: Floats, norm: Floats, factor: float, partial: Floats, out: Floats) -> None:
+    """out (t,) = ‖factor · C(z − c)‖² for one unit. Its norm C is (d, d), or (1, d) for a diagonal.
+
+    C goes in blocks of 4 × 4, which fit the registers. `partial` (4, t) carries sums from
+    block to block, and is zero before and after.
+    """
+    d, sides = len(center), len(norm)
+    p, q, r, s = partial[0], partial[1], partial[2], partial[3]
+    for t in range(len(out)):
         out[t] = 0.0
-    if len(norm) == 1:
-        for k in range(d):
-            factor, middle = norm[0, k], center[k]
-            if factor != 0.0:
-                for t in range(count):
-                    z = factor * (inputs[k, t] - middle)
-                    out[t] += z * z
-        return
-    for k in range(d):
-        middle = center[k]
-        for t in range(count):
-            work[k, t] = inputs[k, t] - middle
-    for i in range(d):
-        k = 0
-        while k < d and norm[i, k] == 0.0:  # A triangular norm costs half.
-            k += 1
-        for t in range(count):
-            work[d, t] = 0.0
-        while k + 4 <= d:
-            a, b, c, e = norm[i, k], norm[i, k + 1], norm[i, k + 2], norm[i, k + 3]
-            for t in range(count):
-                work[d, t] = (
-                    work[d, t] + a * work[k, t] + b * work[k + 1, t] + c * work[k + 2, t] + e * work[k + 3, t]
-                )
-            k += 4
-        while k < d:
-            a = norm[i, k]
-            for t in range(count):
-                work[d, t] += a * work[k, t]
-            k += 1
-        for t in range(count):
-            out[t] += work[d, t] * work[d, t]
+    for i in range(0, d, 4):
+        if sides == 1:
+            c, a = _four(center, i, 1.0), _four(norm[0], i, factor)
+            for t in range(len(out)):
+                w, x = a[0] * (z[i, t] - c[0]), a[1] * (z[i + 1, t] - c[1])
+                sums = w, x, a[2] * (z[i + 2, t] - c[2]), a[3] * (z[i + 3, t] - c[3])
+                out[t] = _add_four(out[t], sums, sums)
+            continue
+        start = i  # A triangular norm costs half.
+        for row in range(i, i + 4 if i + 4 < d else d):
+            for k in range(i):
+                start = start if norm[row, k] == 0.0 else 0
+        for k in range(start, d, 4):
+            c, a = _four(center, k, 1.0), _four(norm[i], k, factor)
+            b = _four(norm[i + (i + 1 < d)], k, factor * (i + 1 < d))
+            e = _four(norm[i + 2 * (i + 2 < d)], k, factor * (i + 2 < d))
+            f = _four(norm[i + 3 * (i + 3 < d)], k, factor * (i + 3 < d))
+            z0, z1, z2, z3 = z[k], z[k + 1], z[k + 2], z[k + 3]
+            if k + 4 < d:
+                for t in range(len(out)):
+                    offsets = z0[t] - c[0], z1[t] - c[1], z2[t] - c[2], z3[t] - c[3]
+                    p[t], q[t] = _add_four(p[t], a, offsets), _add_four(q[t], b, offsets)
+                    r[t], s[t] = _add_four(r[t], e, offsets), _add_four(s[t], f, offsets)
+            else:
+                for t in range(len(out)):
+                    offsets = z0[t] - c[0], z1[t] - c[1], z2[t] - c[2], z3[t] - c[3]
+                    sums = (
+                        _add_four(p[t], a, offsets),
+                        _add_four(q[t], b, offsets),
+                        _add_four(r[t], e, offsets),
+                        _add_four(s[t], f, offsets),
+                    )
+                    out[t] = _add_four(out[t], sums, sums)
+        if start + 4 < d:
+            for row in range(4):
+                for t in range(len(out)):
+                    partial[row, t] = 0.0
 
 
 @kernel
@@ -104,8 +132,11 @@ def forward(
     """
     n, d = rows.shape
     h, m = weights.shape
-    straight, warped, scratch = work[:d], work[d : 2 * d], work[2 * d : 3 * d + 1]
-    values, slope, sums = work[3 * d + 1], work[3 * d + 2], work[3 * d + 3 :]
+    values, slope, partial, sums = work[0], work[1], work[2:6], work[6 : 6 + m]
+    straight, warped = work[6 + m : 6 + m + d], work[6 + m + d :]
+    for k in range(len(work)):  # Also the three rows past the inputs, which the last block of four reads.
+        for t in range(work.shape[1]):
+            work[k, t] = 0.0
     for start in range(0, n, TILE_ROWS):
         count = TILE_ROWS if n - start > TILE_ROWS else n - start
         if not scale_rows(rows[start : start + count], scaling, straight, warped):
@@ -118,10 +149,7 @@ def forward(
                 for t in range(count):
                     sums[s, t] += weight * straight[k, t]
         for j in range(h):
-            _distances(warped, count, centers[j], norms[j], scratch, values)
-            sharpness = 1.0 / (widths[j] * widths[j])
-            for t in range(count):
-                values[t] *= sharpness
+            _distances(warped, centers[j], norms[j], 1.0 / widths[j], partial, values[:count])
             activate(activation, values[:count], slopes[j, start:] if len(slopes) else slope)
             for s in range(m):
                 weight = weights[j, s]

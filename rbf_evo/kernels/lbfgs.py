@@ -57,7 +57,7 @@ def descend(
     steps, changes, curvatures, shares = history[0], history[1], history[0, _MEMORY], history[1, _MEMORY]
     direction, trial, trial_gradient = trials[0, :size], trials[1], trials[2]
     used, pairs, gain = 0, 0, 0.0 if len(guess) == 1 else 1.0
-    while used < evaluations:
+    while used < evaluations and value > o.goal:
         # The two-loop recursion: direction = (inverse Hessian) @ gradient.
         blas.copy(gradient, direction)
         oldest = pairs - _MEMORY if pairs > _MEMORY else 0

@@ -13,12 +13,19 @@ _LEAST_CURVATURE = 1e-3
 
 @kernel
 def row_losses(
-    loss: int, knee: float, outputs: Floats, targets: Floats, weights: Floats, slopes: Floats, extra: Floats
+    loss: int,
+    softness: float,
+    outputs: Floats,
+    targets: Floats,
+    weights: Floats,
+    slopes: Floats,
+    extra: Floats,
 ) -> float:
     """The weighted loss of a tile: outputs and targets (m, t), row weights (t,).
 
     Writes the weighted derivatives by the outputs to `slopes` (m, t). In `extra` (3, t) it
     leaves each row's weighted curvature, one for all outputs, and each row's own loss.
+    `softness` is the knee of the robust loss, or the share of a class's target that is spread evenly.
     """
     m, rows = outputs.shape
     curvatures, losses, totals = extra[0], extra[1], extra[2]
@@ -26,13 +33,13 @@ def row_losses(
         for t in range(rows):
             totals[t] = decay(abs(outputs[0, t]))
         for t in range(rows):
-            f, y, odds = outputs[0, t], targets[0, t], totals[t]
+            f, y, odds = outputs[0, t], targets[0, t] + softness * (0.5 - targets[0, t]), totals[t]
             p = (1.0 if f > 0.0 else odds) / (1.0 + odds)
             losses[t] = (f if f > 0.0 else 0.0) - y * f + math.log1p(odds)
             slopes[0, t] = weights[t] * (p - y)
             curvatures[t] = weights[t] * (p * (1.0 - p) + _LEAST_CURVATURE * abs(p - y))
     elif loss == SOFTMAX:
-        _softmax(outputs, targets, weights, slopes, extra)
+        _softmax(softness, outputs, targets, weights, slopes, extra)
     else:
         for t in range(rows):
             losses[t] = 0.0
@@ -46,8 +53,8 @@ def row_losses(
             # Cauchy's loss: squared up to the knee, logarithmic past it. The curvature is that
             # of the parabola which lies above it, so a reweighted solve never raises the loss.
             for t in range(rows):
-                excess = 2.0 * losses[t] / (knee * knee)
-                losses[t] = 0.5 * knee * knee * math.log1p(excess)
+                excess = 2.0 * losses[t] / (softness * softness)
+                losses[t] = 0.5 * softness * softness * math.log1p(excess)
                 curvatures[t] /= 1.0 + excess
         for s in range(m):
             for t in range(rows):
@@ -56,9 +63,12 @@ def row_losses(
 
 
 @inner
-def _softmax(outputs: Floats, targets: Floats, weights: Floats, slopes: Floats, extra: Floats) -> None:
+def _softmax(
+    softness: float, outputs: Floats, targets: Floats, weights: Floats, slopes: Floats, extra: Floats
+) -> None:
     m, rows = outputs.shape
     largest, losses, totals = extra[0], extra[1], extra[2]
+    kept, spread = 1.0 - softness, softness / m
     for t in range(rows):
         largest[t], losses[t], totals[t] = outputs[0, t], 0.0, 0.0
     for s in range(m):
@@ -69,7 +79,7 @@ def _softmax(outputs: Floats, targets: Floats, weights: Floats, slopes: Floats, 
             slopes[s, t] = decay(largest[t] - outputs[s, t])
         for t in range(rows):
             totals[t] += slopes[s, t]
-            losses[t] += targets[s, t] * (largest[t] - outputs[s, t])
+            losses[t] += (kept * targets[s, t] + spread) * (largest[t] - outputs[s, t])
     curvatures = largest
     for t in range(rows):
         losses[t] += math.log(totals[t])
@@ -79,4 +89,4 @@ def _softmax(outputs: Floats, targets: Floats, weights: Floats, slopes: Floats, 
         curvatures[t] = weights[t] * (2.0 * p * (1.0 - p) + _LEAST_CURVATURE * doubt)
     for s in range(m):
         for t in range(rows):
-            slopes[s, t] = weights[t] * (slopes[s, t] / totals[t] - targets[s, t])
+            slopes[s, t] = weights[t] * (slopes[s, t] / totals[t] - (kept * targets[s, t] + spread))

@@ -14,7 +14,6 @@ import math
 import numpy as np
 
 from . import blas, lbfgs
-
 from .compile import Floats, inner, kernel
 from .distances import to_gradient
 from .memory import aligned, view
@@ -151,6 +150,6 @@ def _minimize(
         trial_value = lbfgs.descend(o, x, trial_value, gradient, factor, follow_ups, history, trials)[1]
         slow = slow + 1 if value - trial_value < 1e-3 * value else 0
         value = trial_value
-        if slow == 2:
+        if slow == 2 or value <= o.goal:
             return step + 1
     return steps

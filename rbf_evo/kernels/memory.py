@@ -22,19 +22,16 @@ class Tiles(NamedTuple):
     halt: Floats  # (1,): another thread sets it to make kernels give up at once
 
 
-def tile(*blocks: Floats) -> Floats:
-    """Blocks of columns (n, c_i), side by side, as tiles (tiles, Σc_i, t) padded with zeros."""
-    n = len(blocks[0])
+def tile(columns: Floats) -> Floats:
+    """Rows (n, c) as tiles (tiles, c, t), padded with zeros."""
+    n, width = columns.shape
     count = -(-n // _TILE_ROWS)
     rows = -(-n // (8 * count)) * 8
-    whole, place = n // rows, 0
-    tiles = aligned((count, sum(block.shape[1] for block in blocks), rows))
+    whole = n // rows
+    tiles = aligned((count, width, rows))
+    tiles[:whole] = columns[: whole * rows].reshape(whole, rows, width).transpose(0, 2, 1)
     tiles[whole:] = 0.0
-    for block in blocks:
-        width = block.shape[1]
-        part, place = tiles[:, place : place + width], place + width
-        part[:whole] = block[: whole * rows].reshape(whole, rows, width).transpose(0, 2, 1)
-        part[whole : whole + 1, :, : n - whole * rows] = block[whole * rows :].T
+    tiles[whole : whole + 1, :, : n - whole * rows] = columns[whole * rows :].T
     return tiles
 
 

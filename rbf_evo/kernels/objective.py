@@ -31,10 +31,11 @@ class Objective(NamedTuple):
     halt: Floats
     activation: int
     loss: int
-    knee: float
+    softness: float
     ridge: Floats  # (k,)
     prior: Floats  # (5, p); see `penalty`
     selection: float
+    goal: float  # The optimisers stop at this value.
     anchor: Floats  # (tiles, m, t): the outputs around which the loss is taken as quadratic
     outputs: Floats  # (tiles, m, t), at the last evaluation
     coefficients: Floats  # (2, h, q): the coefficients, and the derivatives by them
@@ -47,7 +48,14 @@ class Objective(NamedTuple):
 
 
 def make_objective(
-    rows: Tiles, activation: int, loss: int, knee: float, ridge: Floats, prior: Floats, selection: float
+    rows: Tiles,
+    activation: int,
+    loss: int,
+    softness: float,
+    ridge: Floats,
+    prior: Floats,
+    selection: float,
+    goal: float = 0.0,
 ) -> Objective:
     """`ridge` (k,) penalises the weights; `prior` (2, p) is the units' stiffness and sharing."""
     tiles, d, t = rows.inputs.shape
@@ -56,7 +64,10 @@ def make_objective(
     kept = max(1, min(tiles, _KEPT_BYTES // (16 * k * t)))
     side = d if p > 2 * d else 0
     return Objective(
-        *rows, activation, loss, float(knee), ridge, np.concatenate([prior, np.empty((3, p))]), float(selection),
+        *rows, activation, loss, float(softness), ridge,
+        prior=np.concatenate([prior, np.empty((3, p))]),
+        selection=float(selection),
+        goal=float(goal),
         anchor=np.zeros((tiles, m, t)),
         outputs=np.zeros((tiles, m, t)),
         coefficients=np.empty((2, h, q)),
@@ -109,7 +120,7 @@ def add_tile(o: Objective, tile: int, slot: int) -> None:
     by_output, extra = o.by_output[:m], o.by_output[m:]
     expand(o.inputs[tile], o.features)
     fill_basis(o, tile, basis, o.slopes[slot])
-    row_losses(o.loss, o.knee, anchor, o.targets[tile], o.weights[tile], by_output, extra)
+    row_losses(o.loss, o.softness, anchor, o.targets[tile], o.weights[tile], by_output, extra)
     for s in range(m):
         for t in range(rows):
             by_output[s, t] = extra[0, t] * anchor[s, t] - by_output[s, t]
@@ -176,7 +187,7 @@ def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) ->
         if not solve or last <= tile < tiles - 1:
             fill_basis(o, tile, basis, slopes)
         blas.product(weights, basis, outputs)
-        total += row_losses(o.loss, o.knee, outputs, o.targets[tile], o.weights[tile], by_output, extra)
+        total += row_losses(o.loss, o.softness, outputs, o.targets[tile], o.weights[tile], by_output, extra)
         if not solve:
             blas.add_row_products(by_output, basis, by_weight)
         if m == 1:  # An outer product is too thin for BLAS.

@@ -13,6 +13,7 @@ from ..choices import one_of
 from ..kernels import forward
 from ..kernels.activations import CODES
 from ..kernels.compile import Floats
+from ..kernels.memory import aligned
 from .arrays import as_rows, finite_floats, is_table
 from .scaling import Scaling
 from .target import Target, probabilities
@@ -99,7 +100,7 @@ class RBFNetwork:
 
     @property
     def n_parameters(self) -> int:
-        """The count of free numbers: centres, each unit's metric, weights, and a bias and linear term in use."""
+        """The count of free numbers: centres, metrics, weights, and any bias and linear term."""
         norms, d = self.compact_norms, self.n_inputs
         shape = {"euclidean": 1, "diagonal": d, "full": d * (d + 1) // 2}[self.norm_kind]
         tail = sum(term.size for term in (self.bias, self.linear) if term.any())
@@ -158,7 +159,7 @@ class RBFNetwork:
                 )
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """For raw rows (n, d) or a table: labels (n,), or values shaped like the training target, (n,) or (n, m)."""
+        """For raw rows (n, d) or a table: labels (n,), or values like the target's, (n,) or (n, m)."""
         return self._by_chunks(X, lambda rows: self.target.decode(self.outputs(rows)))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -204,8 +205,10 @@ class RBFNetwork:
             self.linear,
             self.bias,
         )
-        work = np.empty((forward.work_rows(d, m), min(n, forward.TILE_ROWS)))
-        if not forward.forward(*map(_for_kernel, arrays), CODES[self.activation], work, outputs, slopes):  # type: ignore[call-arg]
+        height = forward.work_rows(d, m)
+        work = np.empty((height, n)) if n < 64 else aligned((height, forward.TILE_ROWS))
+        arguments: Any = *map(_for_kernel, arrays), CODES[self.activation], work, outputs, slopes
+        if not forward.forward(*arguments):
             raise FloatingPointError("a row is not finite")
         return outputs
 

@@ -9,7 +9,7 @@ from ..kernels import forward
 from ..kernels.compile import Floats
 
 FIELDS = ("low", "high", "offset", "scale", "bend", "pivot", "gain", "shift")
-_LARGEST = np.finfo(float).max
+_LARGEST = float(np.finfo(float).max)
 _LEVELS = (np.arange(200) + 0.5) / 200
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
 _BENDS = 2.0 ** np.arange(0, 21)
@@ -52,7 +52,7 @@ class Scaling:
     def apply(self, X: Floats) -> tuple[Floats, Floats]:
         """Return u and z, each (n, d), for finite raw rows (n, d)."""
         straight, warped = np.empty((2, *X.shape[::-1]))
-        forward.scale_rows(np.require(X, float, "CW"), self.table, straight, warped)
+        forward.scale_rows(np.require(X, float, ["C", "W"]), self.table, straight, warped)
         return straight.T, warped.T
 
     def derivatives(self, X: Floats) -> tuple[Floats, Floats]:

@@ -125,7 +125,7 @@ def merge_units(individual: Individual, *, rng: Generator, problem: Problem) -> 
         unit, factors = rng.integers(individual.n_units), individual.factors()
         distances = np.square(individual.centers - individual.centers[unit]).sum(axis=1)
         distances[unit] = np.inf
-        pair = [unit, distances.argmin()]
+        pair = np.array([unit, distances.argmin()])
         individual.centers[unit] = individual.centers[pair].mean(axis=0)
         individual.weights[unit] = individual.weights[pair].sum(axis=0)
         factors[unit] = 0.9 * factors[pair].mean(axis=0)

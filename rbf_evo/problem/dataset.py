@@ -220,7 +220,7 @@ def _names(y: Any) -> tuple[str, ...] | None:
 def _distinct(
     X: Floats, Y: Floats, splits: list[NDArray[Any]], weights: Floats
 ) -> tuple[Indices, Floats, Indices, dict[str, int]]:
-    """One row of each kind that has weight, the summed weights, a number shared by equal inputs, and hashes."""
+    """One row of each kind that has weight, summed weights, a number shared by equal inputs, and hashes."""
     by_inputs, others = _hashes(list(X.T)), [*Y.T, *splits]
     by_others = _hashes(others)
     order = np.lexsort((weights, by_others, by_inputs))

@@ -9,19 +9,15 @@ from numpy.typing import ArrayLike
 
 from ..individual import NORMS, Individual, Shrinkage
 from ..kernels import losses, subset
-from ..kernels.activations import CODES
 from ..kernels.compile import Floats
-from ..kernels.memory import Tiles, tile
-from ..kernels.objective import Objective, evaluate, evaluation_work, make_objective, normal_equations, settle
+from ..kernels.forward import scale_rows
+from ..kernels.memory import Tiles, aligned, tile
 from ..model.columns import Columns
 from ..model.scaling import Scaling
 from ..model.target import Target, probabilities
 from .dataset import Rows
-from .packing import pack_units, unit_prior, unpack_units
+from .fit import Fit
 from .scores import Score, best_sharpness, noise_of, score
-
-_NEWTON_ROUNDS = 12
-_KNEE = 2.4  # In standard deviations: Cauchy's loss then keeps 95% efficiency on normal noise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +44,7 @@ class Problem:
     depth: int
     evidence: float  # How many independent rows the training rows are worth, against the prior.
     calibrated: bool = False  # For the last fit to all rows: what validation has estimated stays.
+    target_error: float | None = None  # On the training rows: local search may stop there.
     individual_class: type[Individual] = Individual
     halt: Floats = field(default_factory=lambda: np.zeros(1))
 
@@ -85,10 +82,19 @@ class Problem:
 
     @cached_property
     def tiles(self) -> Tiles:
-        straight, warped = self.scaling.apply(self.rows.X)
-        tail = tile(straight if self.linear else straight[:, :0], np.ones((len(straight), int(self.bias))))
-        weights = tile(self.rows.weights[:, None] / self.rows.weights.sum())
-        return Tiles(tile(warped), tail, tile(self.rows.Y), weights.reshape(len(tail), -1), self.halt)
+        X, shares = self.rows.X, self.rows.weights / self.rows.weights.sum()
+        weights, d = tile(shares[:, None]), X.shape[1]
+        count, _, t = weights.shape
+        inputs, tail = aligned((count, d, t)), aligned((count, d * self.linear + self.bias, t))
+        inputs[:], tail[:], unused = 0.0, 1.0, np.empty((d, t))
+        for i in range(count):  # A tile at a time, with no second copy of all the rows.
+            scale_rows(
+                X[i * t : (i + 1) * t].copy(),
+                self.scaling.table,
+                tail[i] if self.linear else unused,
+                inputs[i],
+            )
+        return Tiles(inputs, tail, tile(self.rows.Y), weights.reshape(count, t), self.halt)
 
     def new_individual(
         self,
@@ -155,7 +161,7 @@ class Problem:
         rows = self.validation or self.rows
         outputs, change = individual.outputs(rows.X), 1.0
         if self.is_classification and self.validation:
-            expected = 1 + 5 * self._smoothing(individual)
+            expected = 1 + 5 * self.smoothing(individual)
             change = best_sharpness(outputs / individual.sharpness, rows, expected) / individual.sharpness
             individual.sharpness *= change
             individual.scale_outputs(change)
@@ -164,33 +170,27 @@ class Problem:
             noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
         individual.noise = min(max(noise, 1e-14), 1.0)
 
-    def _smoothing(self, individual: Individual) -> float:
+    def smoothing(self, individual: Individual) -> float:
         """Smoothed labels leave the probabilities timid, so only a calibrated classifier has them."""
         smoothed = self.is_classification and (self.calibrated or self.validation)
         return min(0.2, self.regularization * individual.shrinkage.labels) if smoothed else 0.0
 
     def solve_weights(self, individual: Individual) -> None:
         """Set the weights, bias and linear term to the best ones for the individual's units."""
-        objective, parameters = self.objective(individual)
-        self.settle(individual, objective, parameters)
-        self.set_weights(individual, parameters)
+        fit = Fit(self, individual)
+        fit.solve_weights()
+        fit.store_weights()
 
     def select_units(self, individual: Individual, count: int, keep: int = 0) -> None:
         """Cut the individual down to its `count` most useful units, the first `keep` among them.
 
         Its weights are left for `solve_weights`.
         """
-        objective, parameters = self.objective(individual)
-        h, k = individual.n_units, len(objective.ridge)
-        if self.loss != losses.SQUARED:
-            evaluate(objective, parameters, np.empty_like(parameters), False)
-            objective.anchor[:] = objective.outputs
-        right = np.empty((self.rows.Y.shape[1], k))
-        normal_equations(objective, self.units_of(objective, parameters), right)
+        gram, right = Fit(self, individual).normal_equations()
+        h, k = individual.n_units, len(gram)
         free = (keep <= np.arange(k)) & (np.arange(k) < h)
         start = ~free if keep else np.ones(k, bool)
-        individual.keep_units(subset.choose(objective.gram, right, start, free, count + k - h)[:h])
-        individual.work += evaluation_work(objective)
+        individual.keep_units(subset.choose(gram, right, start, free, count + k - h)[:h])
 
     def grow(self, individual: Individual, count: int, rng: np.random.Generator) -> None:
         """Add the `count` most useful of some trial units, which sit on rows with large residuals.
@@ -221,58 +221,3 @@ class Problem:
             self.solve_weights(individual)
             self.grow(individual, self.min_units - size, rng)
         return size != individual.n_units
-
-    def objective(self, individual: Individual) -> tuple[Objective, Floats]:
-        """The kernels' objective for this individual, and its parameters as one vector."""
-        individual.check_shapes()
-        units, shrinkage = pack_units(individual), individual.shrinkage
-        (h, p), d = units.shape, individual.n_inputs
-        # Minus the log posterior, over the number of rows: the less noise, the weaker the prior.
-        strength = self.regularization * individual.noise / self.evidence
-        counts = h, d * self.linear, int(self.bias)
-        ridge = strength * np.repeat([shrinkage.weights, shrinkage.linear, 0.01], counts)
-        if self.is_classification:  # Without any ridge, the logits of separable classes have no bound.
-            ridge += 1e-6 / self.evidence
-        tiles = self.tiles
-        if smoothing := self._smoothing(individual):
-            even = 1 / max(2, tiles.targets.shape[1])
-            tiles = tiles._replace(targets=tiles.targets + smoothing * (even - tiles.targets))
-        objective = make_objective(
-            tiles,
-            CODES[individual.activation],
-            self.loss,
-            _KNEE * individual.noise**0.5,
-            ridge,
-            strength * unit_prior(shrinkage, d, p),
-            strength * shrinkage.selection,
-        )
-        weights = [individual.weights, individual.linear[: counts[1]], individual.bias[None][: counts[2]]]
-        return objective, np.concatenate(
-            [units.ravel(), np.concatenate(weights).T.ravel() / individual.sharpness]
-        )
-
-    def settle(
-        self, individual: Individual, objective: Objective, parameters: Floats
-    ) -> tuple[float, Floats]:
-        """Solve the weights within `parameters`, and return the objective's value and gradient."""
-        gradient, trial = np.zeros((2, len(parameters)))
-        exact = self.loss == losses.SQUARED
-        individual.work += evaluation_work(objective) * (1 if exact else 5)
-        return settle(objective, parameters, gradient, trial, 1 if exact else _NEWTON_ROUNDS), gradient
-
-    @staticmethod
-    def units_of(objective: Objective, parameters: Floats) -> Floats:
-        """The units' part (h, p) of a parameter vector, as a view."""
-        h, p = objective.coefficients.shape[1], objective.prior.shape[1]
-        return parameters[: h * p].reshape(h, p)
-
-    def set_parameters(self, individual: Individual, objective: Objective, parameters: Floats) -> None:
-        unpack_units(self.units_of(objective, parameters), individual)
-        self.set_weights(individual, parameters)
-
-    def set_weights(self, individual: Individual, parameters: Floats) -> None:
-        (d, m), h = individual.linear.shape, individual.n_units
-        weights = parameters[-m * (h + d * self.linear + self.bias) :].reshape(m, -1).T * individual.sharpness
-        individual.weights = weights[:h].copy()
-        individual.linear = weights[h : h + d].copy() if self.linear else np.zeros((d, m))
-        individual.bias = weights[-1].copy() if self.bias else np.zeros(m)

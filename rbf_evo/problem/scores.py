@@ -51,7 +51,7 @@ def log_loss(outputs: Floats, Y: Floats, shares: Floats) -> float:
     n, m = outputs.shape
     kind = losses.LOGISTIC if m == 1 else losses.SOFTMAX
     columns = outputs.T.copy(), Y.T.copy()
-    return losses.row_losses(kind, 1.0, *columns, shares, np.empty((m, n)), np.empty((3, n)))
+    return losses.row_losses(kind, 0.0, *columns, shares, np.empty((m, n)), np.empty((3, n)))
 
 
 def best_sharpness(logits: Floats, rows: Rows, expected: float) -> float:

@@ -21,8 +21,8 @@ def make_folds(
     if data.held_out.any():
         if validation is not None:
             raise ValueError("pass validation_data or set validation in the config, not both")
-        sides = (np.flatnonzero(data.held_out == side) for side in (False, True))
-        train, held = (rows[_sample(data, rows, most_rows, rng)] for rows in sides)
+        given = np.flatnonzero(~data.held_out), np.flatnonzero(data.held_out)
+        train, held = (rows[_sample(data, rows, most_rows, rng)] for rows in given)
         return [(train, held)]
     if validation == 0 or (validation is None and _is_lookup_table(data)):
         return []

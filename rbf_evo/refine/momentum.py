@@ -7,6 +7,7 @@ import numpy as np
 from ..choices import one_of
 from ..individual import Individual
 from ..kernels.objective import evaluate, evaluation_work
+from ..problem.fit import Fit
 from ..problem.problem import Problem
 
 GROUPS = ("centers", "widths", "norms", "weights")
@@ -28,21 +29,22 @@ def descent(
     chosen = {one_of("group", group, GROUPS) for group in ([groups] if isinstance(groups, str) else groups)}
     if individual.norm == "euclidean":
         chosen.discard("norms")
-    objective, start = problem.objective(individual)
-    (h, d), size = individual.centers.shape, problem.units_of(objective, start).size
+    fit = Fit(problem, individual)
+    objective, start = fit.objective, fit.parameters
+    (h, d), size = individual.centers.shape, fit.units(start).size
     widths = individual.widths.copy()
 
     # The kernels' shape is A = C/b. Here C and log b are variables of their own; log b comes last.
     state = np.concatenate([start, np.zeros(h)])
-    problem.units_of(objective, state)[:, d:] *= widths[:, None]
+    fit.units(state)[:, d:] *= widths[:, None]
     free = np.zeros_like(state)
-    problem.units_of(objective, free)[:, :d] = "centers" in chosen
-    problem.units_of(objective, free)[:, d:] = "norms" in chosen
+    fit.units(free)[:, :d] = "centers" in chosen
+    fit.units(free)[:, d:] = "norms" in chosen
     free[size:-h], free[-h:] = "weights" in chosen, "widths" in chosen
 
     def value_and_slopes(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         parameters, slopes = point[:-h].copy(), np.empty_like(point)
-        shapes, by_shape = (problem.units_of(objective, array)[:, d:] for array in (parameters, slopes))
+        shapes, by_shape = (fit.units(array)[:, d:] for array in (parameters, slopes))
         current = (widths * np.exp(point[-h:].clip(-50, 50)))[:, None]
         shapes /= current
         value = evaluate(objective, parameters, slopes[:-h], False)
@@ -64,7 +66,9 @@ def descent(
     individual.work += steps * evaluation_work(objective)
 
     norms = individual.compact_norms
-    problem.set_parameters(individual, objective, parameters)
+    fit.parameters = parameters
+    fit.store_units()
+    fit.store_weights()
     factors, individual.widths = individual.factors(), widths * np.exp(state[-h:].clip(-50, 50))
     individual.norms = (factors.T * individual.widths).T if "norms" in chosen else norms
     return (individual,)

@@ -8,6 +8,7 @@ from ..individual import Individual
 from ..kernels import lbfgs as lbfgs_kernel
 from ..kernels import losses, marquardt
 from ..kernels.objective import Objective, evaluation_work
+from ..problem.fit import Fit
 from ..problem.packing import step_scales
 from ..problem.problem import Problem
 
@@ -59,18 +60,18 @@ def _optimize(
     # The prior follows the noise, so a long search goes in legs with a fresh estimate for each.
     legs = -(-depth // (100 if problem.uses_noise else 1000))
     for _ in range(legs):
-        objective, parameters = problem.objective(individual)
-        value, slopes = problem.settle(individual, objective, parameters)
-        scales = step_scales(problem.units_of(objective, parameters), individual.n_inputs)
-        if second_order(objective):
-            steps = -(-depth // (legs * (15 if problem.regularization else 6)))
-            work = marquardt.minimize(objective, parameters, value, slopes, scales, steps)
+        fit = Fit(problem, individual)
+        value, slopes = fit.solve_weights()
+        start = fit.objective, fit.parameters, value, slopes, step_scales(fit.units(), individual.n_inputs)
+        if second_order(fit.objective):
+            individual.work += marquardt.minimize(
+                *start, -(-depth // (legs * (15 if problem.regularization else 6)))
+            )
         else:
-            work = lbfgs_kernel.minimize(objective, parameters, value, slopes, scales, depth // legs)
-        individual.work += work
-        if problem.halt[0]:
+            individual.work += lbfgs_kernel.minimize(*start, depth // legs)
+        if problem.halt[0] or not np.isfinite(value):
             break
-        if np.isfinite(value):
-            problem.set_parameters(individual, objective, parameters)
-            problem.calibrate(individual)
+        fit.store_units()
+        fit.store_weights()
+        problem.calibrate(individual)
     return (individual,)

@@ -1,4 +1,4 @@
-"""Three-step learning: centres from the inputs, widths and norms from the centres, weights by least squares."""
+"""Three-step learning: centres from the inputs, widths and norms from the centres, then the weights."""
 
 import numpy as np
 from numpy.random import Generator
@@ -92,7 +92,7 @@ def _stretched(centers: Floats, factors: Floats) -> tuple[Floats, Floats]:
 
 
 def _neighbor_distances(centers: Floats, shapes: Floats, count: int) -> Floats:
-    """Each centre's mean distance, in its own norm, to the nearest others; the data's radius if it has none."""
+    """Each centre's mean distance, in its own norm, to the nearest others; if none, the data's radius."""
     distances = np.sort(np.linalg.norm(_stretched(centers, shapes)[1], axis=2), axis=1)[:, 1 : 1 + count]
     means = distances.sum(axis=1) / max(1, distances.shape[1])
     return np.where(means > 1e-6, means, centers.shape[1] ** 0.5)

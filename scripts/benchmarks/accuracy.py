@@ -13,7 +13,7 @@ from tables import markdown, timed
 
 from rbf_evo import Config, evolve
 
-GAUSSIAN_PROCESS_SETS = "airfoil auto_mpg concrete energy wine_quality_red yacht".split()
+GAUSSIAN_PROCESS_SETS = ["airfoil", "auto_mpg", "concrete", "energy", "wine_quality_red", "yacht"]
 # The test squared-error percentages of Prechelt's "pivot" networks, on each set's three splits.
 PROBEN1 = {
     "cancer": (1.60, 3.40, 2.57),

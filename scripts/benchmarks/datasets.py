@@ -4,12 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-REGRESSION = (
-    "abalone airfoil auto_mpg concrete energy kin8nm naval power_plant protein wine_quality_red yacht"
-).split()
-CLASSIFICATION = (
-    "banana glass ionosphere iris pendigits phoneme pima satimage segment vehicle vowel wdbc"
-).split()
+REGRESSION = ["abalone", "airfoil", "auto_mpg", "concrete", "energy", "kin8nm", "naval", "power_plant"]
+REGRESSION += ["protein", "wine_quality_red", "yacht"]
+CLASSIFICATION = ["banana", "glass", "ionosphere", "iris", "pendigits", "phoneme", "pima", "satimage"]
+CLASSIFICATION += ["segment", "vehicle", "vowel", "wdbc"]
 SMOOTH = ["peaks", "friedman1", "ishigami", "mackey_glass"]
 SEEDS = (0, 1, 2)
 MOST_TRAINING_ROWS = 10_000

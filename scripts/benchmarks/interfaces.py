@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from tables import markdown, seconds, timed
 import rbf_evo
 from rbf_evo.kernels import forward, lbfgs, marquardt, subset
 from rbf_evo.kernels.activations import CODES
-from rbf_evo.problem import problem
+from rbf_evo.problem import fit
 
 
 def cases():
@@ -43,7 +44,7 @@ def kernel_share(X, y):
         return call
 
     places = [(forward, "forward"), (lbfgs, "minimize"), (marquardt, "minimize"), (subset, "_choose")]
-    places += [(problem, name) for name in ("settle", "evaluate", "normal_equations")]
+    places += [(fit, name) for name in ("settle", "evaluate", "normal_equations")]
     originals = [getattr(*place) for place in places]
     for place, original in zip(places, originals, strict=True):
         setattr(*place, clocked(original))
@@ -127,8 +128,8 @@ def by_activation():
         row = [activation]
         for norm in ("euclidean", "diagonal", "full"):
             config = rbf_evo.Config(units=32, norm=norm, activation=activation)
-            network, spent = timed(lambda: rbf_evo.train(X, y, config, "lbfgs", seed=0))  # noqa: B023
-            row.append(f"{1e3 * spent:.0f} / {1e9 * seconds(lambda: network.predict(X), 0.05) / len(X):.0f}")  # noqa: B023
+            network, spent = timed(partial(rbf_evo.train, X, y, config, "lbfgs", seed=0))
+            row.append(f"{1e3 * spent:.0f} / {1e9 * seconds(partial(network.predict, X), 0.05) / len(X):.0f}")
         yield row
 
 
@@ -144,12 +145,13 @@ def commands(folder):
             command, cwd=folder, env=os.environ | variables, check=True, capture_output=True
         )
 
-    fit = "import numpy, rbf_evo; X = numpy.random.default_rng(0).random((200, 3)); rbf_evo.evolve(X, X[:, 0] ** 2, seed=0)"
+    program = "import numpy, rbf_evo; X = numpy.random.default_rng(0).random((200, 4))\n"
+    program += "rbf_evo.evolve(X[:, :3], X[:, 0] ** 2 + 0.1 * X[:, 3], seed=0)"
     fresh = {"NUMBA_CACHE_DIR": str(folder / "cache")}
     for label in ("first fit after an install", "the same fit in a later process"):
-        yield [label, timed(lambda: run("-c", fit, **fresh), time.perf_counter)[1]]
+        yield [label, timed(lambda: run("-c", program, **fresh), time.perf_counter)[1]]
     for module in ("numpy", "rbf_evo"):
-        yield [f"`import {module}`", seconds(lambda: run("-c", f"import {module}"))]  # noqa: B023
+        yield [f"`import {module}`", seconds(partial(run, "-c", f"import {module}"))]
     for line in [
         "--help",
         "fit data.csv --target y --seed 0 --out run",
@@ -160,8 +162,8 @@ def commands(folder):
     ]:
         yield [
             f"`rbf-evo {line.split()[0]}`",
-            timed(lambda: run("-m", "rbf_evo", *line.split()), time.perf_counter)[1],
-        ]  # noqa: B023
+            timed(partial(run, "-m", "rbf_evo", *line.split()), time.perf_counter)[1],
+        ]
 
 
 def measure(options):

@@ -9,6 +9,7 @@ from rbf_evo import Config, refine
 from rbf_evo.engine.search import prepare
 from rbf_evo.kernels.objective import evaluate
 from rbf_evo.operators.initializer import random_rows
+from rbf_evo.problem.fit import Fit
 
 SHAPES = [(200, 2, 20), (1000, 8, 24), (10_000, 16, 64), (100_000, 8, 32), (100_000, 32, 64)]
 
@@ -53,7 +54,8 @@ def jitted_jax():
 
 def one_shape(n, d, h, norm, peak):
     problem, individual = network_on_noise(n, d, h, norm)
-    objective, parameters = problem.objective(individual)
+    fit = Fit(problem, individual)
+    objective, parameters = fit.objective, fit.parameters
     gradient = np.empty_like(parameters)
     arrays = individual.centers, individual.factors(), individual.weights, problem.X, problem.Y
     with_jax, to_jax = jitted_jax()
@@ -61,7 +63,7 @@ def one_shape(n, d, h, norm, peak):
     value = evaluate(objective, parameters, gradient, False)
     for their_value, (by_centers, *_) in (with_jax(*on_device), broadcast_numpy(*arrays)):
         np.testing.assert_allclose(their_value, value)
-        np.testing.assert_allclose(by_centers, problem.units_of(objective, gradient)[:, :d], atol=1e-10)
+        np.testing.assert_allclose(by_centers, fit.units(gradient)[:, :d], atol=1e-10)
     ours = seconds(lambda: evaluate(objective, parameters, gradient, False))
     jax, numpy = seconds(lambda: with_jax(*on_device)), seconds(lambda: broadcast_numpy(*arrays))
     products = 4 * n * h * len(objective.features)  # The two matrix products alone.
@@ -73,8 +75,9 @@ def one_step(n, d, h):
     from scipy.optimize import minimize
 
     problem, individual = network_on_noise(n, d, h, "full")
-    objective, parameters = problem.objective(individual)
-    gradient, size = np.empty_like(parameters), problem.units_of(objective, parameters).size
+    fit = Fit(problem, individual)
+    objective, parameters = fit.objective, fit.parameters
+    gradient, size = np.empty_like(parameters), fit.units(parameters).size
     arithmetic = seconds(lambda: evaluate(objective, parameters, gradient, True))
 
     def for_scipy(units):

@@ -115,8 +115,8 @@ def test_an_interrupt_loses_only_the_generation_in_progress(wave, tmp_path):
 
 
 def child(*lines):
-    prelude = "import sys, numpy as np, rbf_evo; X = np.random.default_rng(0).normal(size=(300, 2)); y = np.sin(3 * X[:, 0])"
-    program = "\n".join([prelude, *lines])
+    prelude = ["import numpy as np, rbf_evo", "X = np.random.default_rng(0).normal(size=(300, 2))"]
+    program = "\n".join([*prelude, "y = np.sin(3 * X[:, 0])", *lines])
     return subprocess.Popen(
         [sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     )
@@ -126,14 +126,12 @@ def test_sigkill_at_random_moments(tmp_path, rng):
     path, X = tmp_path / "run", np.random.default_rng(0).normal(size=(300, 2))
     config = Config(units=(1, 8), population=4, depth=12)
     for _ in range(4):
-        with (
-            child(
-                "import rbf_evo.engine.checkpoint as c; c._TIME_SHARE = 10",  # Mostly saving, so kills land in saves.
-                "config = rbf_evo.Config(units=(1, 8), population=4, depth=12)",
-                f"rbf_evo.evolve(X, y, config, seed=0, generations=10**6, checkpoint={str(path)!r},",
-                "               callbacks=[lambda generation: print(flush=True)])",
-            ) as process
-        ):
+        with child(
+            "import rbf_evo.engine.checkpoint as c; c._TIME_SHARE = 10",  # So that kills land in saves.
+            "config = rbf_evo.Config(units=(1, 8), population=4, depth=12)",
+            f"rbf_evo.evolve(X, y, config, seed=0, generations=10**6, checkpoint={str(path)!r},",
+            "               callbacks=[lambda generation: print(flush=True)])",
+        ) as process:
             assert process.stdout.readline() == "\n"
             time.sleep(rng.uniform(0, 0.2))
             process.kill()

@@ -98,7 +98,7 @@ def test_a_nan_fitness_never_wins(wave):
         partial(tools.selDoubleTournament, fitness_size=2, parsimony_size=1.4, fitness_first=True),
         *(
             getattr(tools, f"sel{name}")
-            for name in "Best Random Roulette NSGA2 SPEA2 Lexicase TournamentDCD".split()
+            for name in ["Best", "Random", "Roulette", "NSGA2", "SPEA2", "Lexicase", "TournamentDCD"]
         ),
         tools.selAutomaticEpsilonLexicase,
         lambda individuals, k: tools.selTournament(individuals, k, 2),

@@ -9,7 +9,7 @@ from rbf_evo.kernels import losses, objective, subset
 from rbf_evo.kernels.activations import CODES
 from rbf_evo.kernels.memory import Tiles, tile
 
-KNEE, SELECTION = 0.8, 0.003
+SOFTNESS, SELECTION = 0.4, 0.003
 
 
 class Case:
@@ -25,10 +25,10 @@ class Case:
             self.Y = rng.dirichlet(np.full(max(m, 2), 0.3), n)[:, :m]
         self.ridge, self.prior = rng.uniform(0, 0.01, h + d + 1), rng.uniform(0, 0.01, (2, self.p))
         self.point = 0.5 * rng.normal(size=h * self.p + m * (h + d + 1))
-        tail = tile(self.X, np.ones((n, 1)))
+        tail = tile(np.c_[self.X, np.ones(n)])
         rows = Tiles(tile(self.X), tail, tile(self.Y), tile(self.w[:, None])[:, 0].copy(), np.zeros(1))
         self.o = objective.make_objective(
-            rows, CODES[activation], loss, KNEE, self.ridge, self.prior, SELECTION
+            rows, CODES[activation], loss, SOFTNESS, self.ridge, self.prior, SELECTION
         )
 
     def factors(self, units):
@@ -51,11 +51,12 @@ class Case:
         )
         f = self.basis(point) @ weights.T
         squares = ((f - self.Y) ** 2).sum(axis=1)
+        smooth = self.Y + SOFTNESS * (1 / max(2, self.m) - self.Y)
         by_row = {
             losses.SQUARED: squares / 2,
-            losses.ROBUST: KNEE**2 / 2 * np.log(1 + squares / KNEE**2),
-            losses.LOGISTIC: (np.logaddexp(0, f) - self.Y * f).sum(axis=1),
-            losses.SOFTMAX: -(self.Y * log_softmax(f, axis=1)).sum(axis=1),
+            losses.ROBUST: SOFTNESS**2 / 2 * np.log(1 + squares / SOFTNESS**2),
+            losses.LOGISTIC: (np.logaddexp(0, f) - smooth * f).sum(axis=1),
+            losses.SOFTMAX: -(smooth * log_softmax(f, axis=1)).sum(axis=1),
         }[self.loss]
         penalty = (self.ridge * weights**2).sum() + (self.prior[0] * units**2).sum()
         penalty += (self.prior[1] * (units - units.mean(axis=0)) ** 2).sum()
