@@ -4,9 +4,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..individual import Individual
 from ..model.network import RBFNetwork
 from ..operators.initializer import random_rows
+from ..problem.adoption import adopt
 from .calls import stream
 from .config import Config
 from .cores import single_threaded_blas
@@ -25,12 +25,14 @@ def train(
     method: Any = None,
     *,
     sample_weight: ArrayLike | None = None,
+    initial: RBFNetwork | None = None,
     seed: int | None = None,
 ) -> RBFNetwork:
     """Fit one network to all rows of X (n, d) and y (n,) or (n, m), with refiners run in a chain.
 
-    `method` takes what `Config.refine` takes, and defaults to it. The network starts on random
-    rows, and has the most units that the config allows; within a range, at most one per 3 rows.
+    `method` takes what `Config.refine` takes, and defaults to it. The network starts from the
+    units of `initial`, or on random rows with the most units that the config allows: within a
+    range, at most one per 3 rows.
     """
     config = Config() if config is None else config
     refiners = config.refine if method is None else method
@@ -39,6 +41,10 @@ def train(
         search = prepare(X, y, config, settled_seed(seed), sample_weight=sample_weight)
         problem, rng = search.whole, stream(search.seed)
         units = max(problem.min_units, min(problem.max_units, len(problem.rows) // 3))
-        start: Individual = random_rows(rng=rng, problem=problem, units=units)
+        start = (
+            random_rows(rng=rng, problem=problem, units=units)
+            if initial is None
+            else adopt(initial, problem, rng)
+        )
         with open_workers(1, Context.of(search), lambda: problem.halt.fill(1)) as worker:
             return worker.run(refine, [(start, rng, problem)])[0].as_network()

@@ -115,7 +115,8 @@ def split_unit(individual: Individual, *, rng: Generator, problem: Problem) -> S
     individual.widths[unit] *= 0.8
     individual.weights[unit] *= 0.5
     individual.take_units(individual, [unit])
-    individual.centers[[unit, -1]] += [shift, -shift]
+    individual.centers[unit] += shift
+    individual.centers[-1] -= shift
     return _solved(individual, rng, problem)
 
 

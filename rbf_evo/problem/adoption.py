@@ -24,6 +24,7 @@ def adopt(network: RBFNetwork, problem: Problem, rng: np.random.Generator) -> In
 
     Where either scaling warps an input, a unit keeps its shape as seen from its centre.
     """
+    check_adoptable(network, problem)
     old, new = network.scaling.unfenced(), problem.scaling.unfenced()
     places = old.raw(network.centers)
     individual = problem.new_individual(new.apply(places)[1], norm=network.norm_kind)

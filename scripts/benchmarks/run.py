@@ -46,7 +46,7 @@ def main():
         parser.error(f"choose from {', '.join(SUITES)}; the first two need --data")
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They would hold OpenBLAS to older kernels.
         os.environ.pop(name, None)
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    os.environ.update(OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # One core, for the peers too.
     options = Options(arguments.data, arguments.evorbf_python, arguments.jobs)
     for suite in suites:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
