@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .kernels.compile import Floats
 from .model.network import RBFNetwork
@@ -90,13 +90,13 @@ class Individual(RBFNetwork):
 
     def keep_units(self, which: ArrayLike) -> None:
         """Keep the units that `which` picks, by a mask (h,) or by indices, in that order."""
-        index = np.asarray(which)
+        index = self._places(which)
         self.norms = self.compact_norms[index]
         self.centers, self.widths, self.weights = self.centers[index], self.widths[index], self.weights[index]
 
     def remove_units(self, which: ArrayLike) -> None:
         """Remove the units at an index, or at several."""
-        self.keep_units(np.delete(np.arange(self.n_units), np.asarray(which)))
+        self.keep_units(np.delete(np.arange(self.n_units), self._places(which)))
 
     def add_units(
         self, centers: ArrayLike, widths: ArrayLike | None = None, norms: ArrayLike | None = None
@@ -116,7 +116,7 @@ class Individual(RBFNetwork):
 
     def take_units(self, donor: Individual, which: ArrayLike) -> None:
         """Append copies of the donor's units that `which` picks, with their weights."""
-        index, count = np.asarray(which), self.n_units
+        index, count = donor._places(which), self.n_units
         self.add_units(donor.centers[index], donor.widths[index], donor.compact_norms[index])
         self.weights[count:] = donor.weights[index]
 
@@ -139,6 +139,10 @@ class Individual(RBFNetwork):
         if self.norm == "full":
             source.canonicalize()
         return source.with_arrays()
+
+    def _places(self, which: ArrayLike) -> NDArray[np.intp]:
+        index = np.atleast_1d(which)
+        return np.arange(self.n_units)[index if index.size else slice(0)]
 
     def _per_unit(self, values: Floats) -> Floats:
         return values[:, None, None] if self.norm == "full" else values[:, None]

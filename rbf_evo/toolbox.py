@@ -2,7 +2,7 @@
 
 import random
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,71 +39,72 @@ def make_toolbox(
     """
     search = prepare(X, y, config, 0, sample_weight=sample_weight, groups=groups)
     problem = replace(search.folds[0], individual_class=individual_class)
-    plugins, share = search.plugins, search.config.refine_share
-    local = _LocalSearch(Context([problem], problem, plugins["refine"], plugins["fitness"]), share)
+    plugins, settings = search.plugins, search.config
+    context = Context([problem], problem, plugins["refine"], plugins["fitness"])
+    share = settings.refine_share if settings.lamarckian else 0.0
     toolbox = base.Toolbox()
     toolbox.problem = problem
     # Each function holds only what it needs, so a process pool never has to pickle the others.
-    toolbox.register("individual", _individual, plugins["initializer"], local)
-    toolbox.register("population", _population, plugins["initializer"], local)
-    toolbox.register("mate", _vary, plugins["crossover"], local)
-    toolbox.register("mutate", _vary, plugins["mutation"], local)
-    toolbox.register("refine", _vary, [], replace(local, share=1.0))
-    toolbox.register("evaluate", _evaluate, plugins["fitness"], problem)
+    toolbox.register("individual", _individual, plugins["initializer"], context, share)
+    toolbox.register("population", _population, plugins["initializer"], context, share)
+    toolbox.register("mate", _vary, plugins["crossover"], context, share)
+    toolbox.register("mutate", _vary, plugins["mutation"], context, share)
+    toolbox.register("refine", _refine, context)
+    toolbox.register("evaluate", _evaluate, context, settings.refine_share - share)
     toolbox.register("select", _select, plugins["selection"], problem)
     return toolbox
-
-
-@dataclass(frozen=True)
-class _LocalSearch:
-    context: Context
-    share: float
-
-    def __call__(self, individual: Individual, rng: Generator) -> Individual:
-        if rng.random() < self.share:
-            vars(individual).update(vars(refine(self.context, individual, rng, self.context.sample)))
-        return individual
 
 
 def _stream() -> Generator:
     return np.random.default_rng(random.getrandbits(64))
 
 
+def _own_stream(individual: Individual) -> Generator:
+    """For what may run in a pool's process, whose `random` is unseeded: the genes are the seed."""
+    return np.random.default_rng(np.frombuffer(individual.centers.tobytes(), np.uint32))
+
+
 def _one_of(plugins: list[Plugin]) -> Plugin:
     return random.choices(plugins, [plugin.share for plugin in plugins])[0]
 
 
-@single_threaded_blas()
-def _individual(plugins: list[Plugin], local: _LocalSearch, slot: int | None = None) -> Individual:
-    rng, slot = _stream(), random.randrange(1000) if slot is None else slot
-    (individual,) = transform(_one_of(plugins), rng=rng, problem=local.context.sample, slot=slot)
-    return local(individual, rng)
+def _refine(context: Context, individual: Individual, share: float = 1.0) -> tuple[Individual]:
+    rng = _own_stream(individual)
+    if rng.random() < share:
+        with single_threaded_blas():
+            vars(individual).update(vars(refine(context, individual, rng, context.sample)))
+    del individual.fitness.values
+    return (individual,)
 
 
-def _population(plugins: list[Plugin], local: _LocalSearch, n: int) -> list[Individual]:
-    return [_individual(plugins, local, slot) for slot in range(n)]
+def _individual(plugins: list[Plugin], context: Context, share: float, slot: int | None = None) -> Individual:
+    slot = random.randrange(1000) if slot is None else slot
+    with single_threaded_blas():
+        (individual,) = transform(_one_of(plugins), rng=_stream(), problem=context.sample, slot=slot)
+    return _refine(context, individual, share)[0]
 
 
-@single_threaded_blas()
-def _vary(plugins: list[Plugin], local: _LocalSearch, *parents: Individual) -> tuple[Individual, ...]:
-    if not plugins and len(parents) == 1:
-        # `refine` may run in a pool's process, whose `random` is unseeded: the genes seed it.
-        rng = np.random.default_rng(np.ascontiguousarray(parents[0].centers).view(np.uint32).ravel())
-    else:
-        rng = _stream()
+def _population(plugins: list[Plugin], context: Context, share: float, n: int) -> list[Individual]:
+    return [_individual(plugins, context, share, slot) for slot in range(n)]
+
+
+def _vary(
+    plugins: list[Plugin], context: Context, share: float, *parents: Individual
+) -> tuple[Individual, ...]:
+    children = list(parents)
     if len(parents) == 2 and parents[0] is parents[1]:  # DEAP's selectors return aliases.
-        parents = parents[0], deepcopy(parents[1])
-    children = (
-        transform(_one_of(plugins), *parents, rng=rng, problem=local.context.sample) if plugins else parents
-    )
-    for child in children:
-        del child.fitness.values
-    return tuple(local(child, rng) for child in children)
+        children[1] = deepcopy(parents[1])
+    if plugins:
+        with single_threaded_blas():
+            children = transform(_one_of(plugins), *children, rng=_stream(), problem=context.sample)
+    return tuple(_refine(context, child, share)[0] for child in children)
 
 
-@single_threaded_blas()
-def _evaluate(plugins: list[Plugin], problem: Problem, individual: Individual) -> tuple[float, ...]:
-    value = fitness_of(plugins, individual, np.random.default_rng(0), problem)
+def _evaluate(context: Context, baldwinian_share: float, individual: Individual) -> tuple[float, ...]:
+    if baldwinian_share:
+        (individual,) = _refine(context, deepcopy(individual), baldwinian_share)
+    with single_threaded_blas():
+        value = fitness_of(context.fitness, individual, _own_stream(individual), context.sample)
     values = (WORST, WORST) if value == WORST else (value, float(individual.n_units))
     return values[: len(individual.fitness.weights)]
 

@@ -134,3 +134,23 @@ def test_pickle_keeps_the_class_and_creator_can_subclass(wave, toolbox):
     assert {(type(it), type(it.fitness), len(it.fitness.values)) for it in population} == {
         (creator.Tagged, creator.ErrorOnly, 1)
     }
+
+
+def test_the_toolbox_survives_plain_pickle(toolbox):
+    individual = toolbox.individual()
+    assert pickle.loads(pickle.dumps(toolbox)).evaluate(individual) == toolbox.evaluate(individual)
+
+
+def test_a_baldwinian_toolbox_scores_a_refined_copy(wave):
+    toolbox = make_toolbox(*wave, EXACT.replace(lamarckian=False))
+    (individual,) = toolbox.population(1)
+    before = toolbox.clone(individual)
+    assert toolbox.evaluate(individual)[0] < 0.5 * rmse(individual, *wave)
+    assert individual == before
+
+
+def test_an_individual_of_another_problem_is_refused(wave, toolbox):
+    with pytest.raises(RuntimeError, match="does not have the inputs and outputs of this problem"):
+        make_toolbox(wave[0], np.arange(160) % 5, EXACT.replace(task="classification")).refine(
+            toolbox.individual()
+        )

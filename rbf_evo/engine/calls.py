@@ -62,16 +62,25 @@ def transform(
     for child in children:
         if not plugin.built_in:
             try:
-                child.check()
-            except ValueError as error:
+                _naturalize(child, problem)
+            except (TypeError, ValueError) as error:
                 raise OperatorError(f"{plugin} left a broken network: {error}") from None
-            norm = problem.nearest_norm(max(child.norm, child.norm_kind, key=NORMS.index))
-            if norm != child.norm or NORMS.index(child.norm_kind) > NORMS.index(norm):
-                child.norm = norm
-                child.set_factors(child.factors())
         if problem.fit_size(child, rng):
             problem.solve_weights(child)
     return list(children)
+
+
+def _naturalize(child: Individual, problem: Problem) -> None:
+    """Make what a user's operator returned a member of this problem, or raise a ValueError."""
+    child.scaling, child.target, child.columns = problem.scaling, problem.target, problem.columns
+    child.activation = problem.activation
+    for name, values in child.arrays().items():
+        setattr(child, name, np.asarray(values, dtype=float))
+    child.check()
+    found = child.norm_kind
+    child.norm = problem.nearest_norm(max(child.norm, found, key=NORMS.index))
+    if NORMS.index(found) > NORMS.index(child.norm):
+        child.set_factors(child.factors())
 
 
 def fitness_of(plugins: Sequence[Plugin], individual: Individual, rng: Generator, problem: Problem) -> float:

@@ -1,5 +1,6 @@
 """A run's checkpoint: who may write it, when it is written, and whether it belongs to this run."""
 
+import dis
 import hashlib
 import inspect
 import json
@@ -135,5 +136,12 @@ def _code_digest(function: Any) -> str:
         return sorted(map(repr, item)) if isinstance(item, frozenset) else repr(item)
 
     defaults = [p.default for p in inspect.signature(function).parameters.values()]
-    text = json.dumps([parts(getattr(function, "__code__", None)), defaults], default=_plain)
+    code = getattr(function, "__code__", None)
+    if code is not None:  # The numbers that a closure was made with; what it assigns to is state.
+        assigned = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_DEREF"}
+        closed = inspect.getclosurevars(function).nonlocals
+        defaults += [
+            it for name, it in closed.items() if name not in assigned and type(it) in (int, float, str)
+        ]
+    text = json.dumps([parts(code), defaults], default=_plain)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

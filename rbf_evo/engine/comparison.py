@@ -111,10 +111,16 @@ def compare(
     `test_share` of the rows; with 0 they are compared by training error. `workers` is as in
     `evolve`, and takes whole runs.
     """
-    if not isinstance(configs, Mapping) or not configs:
-        raise ValueError("configs must be a dict of at least one name and its Config")
+    if (
+        not isinstance(configs, Mapping)
+        or not configs
+        or not all(isinstance(name, str) and isinstance(config, Config) for name, config in configs.items())
+    ):
+        raise ValueError("configs must be a dict of at least one name, as text, and its Config")
     numbers = seeds if isinstance(seeds, Iterable) else range(whole_number("seeds", seeds, 1))
     seeds = [whole_number("a seed", seed, 0) for seed in numbers]
+    if not seeds:
+        raise ValueError("seeds is empty")
     if work is None and generations is None and max_time is None:
         work = _USUAL_WORK
     Budget(generations, max_time)

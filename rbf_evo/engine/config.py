@@ -68,8 +68,9 @@ class Config:
         one_of("scaling", self.scaling, ("robust", "standard"))
         one_of("loss", self.loss, ("squared", "robust"))
         for name in ("bias", "linear", "adapt_shares", "lamarckian"):
-            if not isinstance(settled[name], bool):
+            if settled[name] not in (True, False):
                 raise ValueError(f"{name} must be True or False, not {settled[name]!r}")
+            settled[name] = bool(settled[name])
         for name in ("population", "offspring", "islands", "migration_interval", "depth", "rounds"):
             settled[name] = whole_number(name, settled[name], 1)
         settled["search_rows"] = whole_number("search_rows", self.search_rows, 100)

@@ -14,10 +14,11 @@ from .committee import form_committee
 from .distillation import TOLERANCE, distil
 from .result import FrontRow
 from .search import Search
-from .state import Candidate, useful_sizes
+from .state import Candidate, by_error, useful_sizes
 from .tasks import Context, refine
 from .workers import Workers, open_workers
 
+_SMOOTH = refiners.gradient, refiners.lbfgs
 _FINISH = 2**31  # In a stream's place, where an island's number would stand.
 # In regression with more rows, or next to no noise, the units are too few rather than too many,
 # and longer training of one network helps more than averaging does.
@@ -28,47 +29,41 @@ def finish(
     search: Search, hall: list[Candidate], workers: Workers, target_error: float | None
 ) -> list[FrontRow]:
     """The front, smallest first. Its last network is the chosen one."""
-    context, depth = workers.context, search.config.depth
-    by_error = sorted(hall, key=lambda it: (it.error, it.size))
-    met = target_error is not None and by_error[0].error <= target_error
+    met = target_error is not None and min(it.error for it in hall) <= target_error
+    # The usual choices would overrule a fitness or a refiner of the user's own.
+    plain = workers.context.plain_fitness
+    usual = plain and not met and any(it.function in _SMOOTH for it in workers.context.refiners)
     if not search.validated:
         # A classifier is to get its rows right before it is to be confident.
-        front = useful_sizes(by_error if met or context.plain_fitness else hall)
+        front = useful_sizes(by_error(hall) if met or (plain and search.whole.is_classification) else hall)
         return [_row(search, candidate.lead, candidate.error, None) for candidate in front]
 
-    front = useful_sizes(by_error if met else hall)
+    front, depth = useful_sizes(by_error(hall) if met else hall), search.config.depth
     noise = float(np.mean([member.noise for member in hall[0].members]))
-    # Averaging would overrule a fitness or a refiner of the user's own choosing.
-    usual = context.plain_fitness and any(
-        it.function in (refiners.gradient, refiners.lbfgs) for it in context.refiners
-    )
     overfits = len(search.sample.rows) <= _MOST_ROWS_TO_DISTIL and noise >= _LEAST_NOISE_TO_DISTIL
-    if usual and not met and (overfits or search.whole.is_classification):
+    if usual and (overfits or search.whole.is_classification):
         best, error = _averaged(search, hall, workers, noise)
         front = [candidate for candidate in front if candidate.size < best.n_units]
-        networks = [*_refits(search, workers, [(c.lead, -(-depth // 6)) for c in front]), best]
-        errors = [*(candidate.error for candidate in front), error]
+        smaller = _refits(search, workers, [(it.lead, -(-depth // 6)) for it in front])
     else:
-        if usual and not met:
-            chosen = next(it for it in front if it.fitness <= (1 + TOLERANCE / 2) * front[-1].fitness)
-            front = front[: front.index(chosen) + 1]
+        while usual and len(front) > 1 and front[-2].fitness <= (1 + TOLERANCE / 2) * hall[0].fitness:
+            front.pop()
+        chosen = front.pop()
         # The chosen one first: it takes longest, and the others fill the remaining workers.
-        plans = [
-            (front[-1].lead, 3 * depth if usual else depth),
-            *((c.lead, -(-depth // 6)) for c in front[-2::-1]),
-        ]
-        networks, errors = _refits(search, workers, plans)[::-1], [candidate.error for candidate in front]
+        plans = [(chosen.lead, 3 * depth if usual else depth), *((it.lead, -(-depth // 6)) for it in front)]
+        (best, *smaller), error = _refits(search, workers, plans), chosen.error
     if search.sample is not search.whole:
-        task = networks[-1], -(-depth // 2), stream(search.seed, _FINISH), replace(search.whole)
-        with open_workers(
-            1, context, lambda: search.whole.halt.fill(1)
-        ) as here:  # Only here are all the rows.
-            (networks[-1],) = here.run(_refit, [task])
-        del task  # And with it the tiles of all rows.
-    return [
-        _row(search, it, search.whole.score(it).error, error)
-        for it, error in zip(networks, errors, strict=True)
-    ]
+        best = _refit_to_all_rows(search, workers.context, best)
+    rows = zip([*smaller, best], [*(candidate.error for candidate in front), error], strict=True)
+    return [_row(search, network, search.whole.score(network).error, error) for network, error in rows]
+
+
+def _refit_to_all_rows(search: Search, context: Context, individual: Individual) -> Individual:
+    """After a search on a sample. It runs here, since the workers were sent the sample alone."""
+    problem = replace(search.whole)  # A copy, so that its tiles are freed on return.
+    task = individual, -(-search.config.depth // 2), stream(search.seed, _FINISH), problem
+    with open_workers(1, context, lambda: problem.halt.fill(1)) as here:
+        return here.run(_refit, [task])[0]
 
 
 def _averaged(

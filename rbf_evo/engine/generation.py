@@ -17,7 +17,7 @@ from .calls import select, stream, transform
 from .plugins import Plugin
 from .search import Search
 from .shares import Tally
-from .state import Candidate, State, useful_sizes
+from .state import Candidate, State, by_error, by_fitness, useful_sizes
 from .survival import migrate, survivors
 from .tasks import Outcome, develop
 from .workers import Workers
@@ -150,9 +150,9 @@ def _conceive(search: Search, birth: _Birth, fold: int, rng: np.random.Generator
     genomes = [deepcopy(parent.members[fold]) for parent in birth.parents]
     for genome in genomes:
         genome.work = 0.0
-        del genome.fitness.values
     if birth.operator is not None:
         genomes = transform(birth.operator, *genomes, rng=rng, problem=problem, slot=birth.slot)
+    del genomes[0].fitness.values
     genomes[0].work = sum(genome.work for genome in genomes)
     return genomes[0]
 
@@ -184,7 +184,10 @@ def _credit(
 
 def _hall(search: Search, candidates: list[Candidate]) -> list[Candidate]:
     """Best first: the best few, and the best at each useful size by fitness and by error."""
-    ranked = sorted(candidates, key=lambda it: (it.fitness, it.size))
-    by_error = sorted(ranked, key=lambda it: (it.error, it.size))
-    kept = {*ranked[: _HALL if search.validated else 1], *useful_sizes(ranked), *useful_sizes(by_error)}
+    ranked = by_fitness(candidates)
+    kept = {
+        *ranked[: _HALL if search.validated else 1],
+        *useful_sizes(ranked),
+        *useful_sizes(by_error(ranked)),
+    }
     return [candidate for candidate in ranked if candidate in kept]

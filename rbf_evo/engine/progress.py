@@ -9,7 +9,7 @@ from ..individual import Individual
 
 @dataclass(frozen=True)
 class Generation:
-    """One finished generation, counted from 0. Its individuals belong to the run: read them only.
+    """One finished generation, counted from 0. Its individuals are copies.
 
     `error` is the lowest so far, on validation rows if `validated`. `record` is the logbook's entry.
     """

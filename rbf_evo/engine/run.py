@@ -2,8 +2,9 @@
 
 import secrets
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -64,7 +65,7 @@ def evolve(
     """
     budget = Budget(generations, max_time, target_error)
     initial = [initial] if isinstance(initial, RBFNetwork) else list(initial)
-    callbacks = list(callbacks)
+    callbacks = [*callbacks] if isinstance(callbacks, Iterable) else [callbacks]
     if not all(map(callable, callbacks)):
         raise TypeError(f"callbacks must be functions, not {callbacks!r}")
     with ExitStack() as stack:
@@ -120,10 +121,10 @@ def _is_brief(search: Search) -> bool:
 
 def _generation(search: Search, state: State) -> Generation:
     record = state.records[-1]
-    population = [candidate.lead for island in state.islands for candidate in island]
+    population = [deepcopy(candidate.lead) for island in state.islands for candidate in island]
     return Generation(
         record["gen"],
-        state.hall[0].lead,
+        deepcopy(state.hall[0].lead),
         record["error"],
         search.validated,
         population,

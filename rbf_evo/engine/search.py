@@ -11,7 +11,7 @@ from ..individual import NORMS
 from ..kernels import losses
 from ..kernels.distances import feature_count
 from ..kernels.warmup import warm_up
-from ..problem.dataset import Dataset, make_dataset
+from ..problem.dataset import Dataset, Rows, make_dataset
 from ..problem.problem import Problem
 from ..problem.splits import make_folds
 from .calls import stream
@@ -49,9 +49,9 @@ def prepare(
     if not isinstance(config, Config):
         raise TypeError(f"config must be an rbf_evo.Config, not {config!r}")
     robust = config.loss == "robust"
-    data = make_dataset(
-        X, y, config.task, robust_scaling=config.scaling == "robust", robust_loss=robust, **extras
-    )
+    warp = config.scaling == "robust"
+    fence = warp and not (config.validation == 0 and config.regularization == 0)  # Then every cell counts.
+    data = make_dataset(X, y, config.task, warp=warp, fence=fence, robust_loss=robust, **extras)
     (n, d), m = data.rows.X.shape, data.rows.Y.shape[1]
     loss = losses.ROBUST if robust else losses.SQUARED
     if data.target.labels is not None:
@@ -59,8 +59,9 @@ def prepare(
             raise ValueError("loss='robust' is for regression, and this is classification")
         loss = losses.LOGISTIC if m == 1 else losses.SOFTMAX
     splits = make_folds(data, config.validation, config.search_rows, stream(seed))
-    # Where new rows will repeat the inputs, every repeat is evidence.
-    lookup_table = not splits and config.validation is None
+    evidence = data.rows.evidence
+    if not splits and config.validation is None and data.task == "classification":
+        evidence = max(evidence, data.rows.weights.sum())  # In a table of cases, every repeat counts.
     whole = Problem(
         data.rows, None, data.scaling, data.target, data.columns, loss, *config.unit_range,
         norms=(config.norm,) if config.norm else NORMS[: 3 if 1 < d <= _MOST_INPUTS_FOR_FULL_NORMS else 2],
@@ -69,18 +70,21 @@ def prepare(
         linear=config.linear,
         regularization=config.regularization,
         depth=config.depth,
-        evidence=max(n, data.rows.weights.sum()) if lookup_table else n,
+        evidence=evidence,
         target_error=None if splits else target_error,
     )  # fmt: skip
     _check_memory(config, whole, max(1, len(splits)))
     warm_up()
-    folds = [
-        replace(whole, rows=data.rows[train], validation=data.rows[held], evidence=len(train))
-        for train, held in splits
-    ]
+
+    def on(rows: Rows, held: Rows | None = None) -> Problem:
+        # One heavy row must not decide a fold's score.
+        validation = held and Rows(held.X, held.Y, held.tempered_weights)
+        return replace(whole, rows=rows, validation=validation, evidence=rows.evidence, calibrated=not held)
+
+    folds = [on(data.rows[train], data.rows[held]) for train, held in splits]
     whole = replace(whole, calibrated=bool(splits))
     used = np.sort(np.concatenate(splits[0])) if splits else np.arange(n)
-    sample = whole if len(used) == n else replace(whole, rows=data.rows[used], evidence=len(used))
+    sample = whole if len(used) == n else on(data.rows[used])
     return Search(config, data, seed, folds or [whole], sample, whole, _plugins(config, whole, bool(splits)))
 
 
@@ -104,6 +108,8 @@ def _automatic(stage: str, config: Config, problem: Problem, validated: bool) ->
     if stage == "crossover":
         return {"pooled": 1, "spatial": 1}
     # Shrinkage can only be judged on rows that were not fitted.
+    # What no gradient refiner learns, mutation must.
+    learned = any(it.name in ("gradient", "lbfgs", "levenberg_marquardt", "descent") for it in config.refine)
     tuning = validated and config.regularization > 0
     return {
         "add_unit": 2,
@@ -113,8 +119,10 @@ def _automatic(stage: str, config: Config, problem: Problem, validated: bool) ->
         "change_norm": 1 * (len(problem.norms) > 1 and validated),
         "drop_inputs": 1 * (tuning and problem.norms != ("euclidean",)),
         "split_unit": 1 * (not tuning),
-        "move_centers": 1 * (not tuning),
-        "scale_widths": 1 * (not tuning),
+        "move_centers": 1 * (not tuning or not learned),
+        "scale_widths": 1 * (not tuning or not learned),
+        "perturb_norms": 1 * (not learned and problem.norms != ("euclidean",)),
+        "perturb_weights": 1 * (not config.refine),
     }
 
 

@@ -14,7 +14,7 @@ class Candidate:
 
     The members were bred by the same operators with the same random numbers, each on its own
     fold's training rows. So the pooled `fitness` and `error` cross-validate the whole recipe.
-    The first member stands for all in selection, and carries the DEAP fitness.
+    The first member stands for all in selection.
     """
 
     members: tuple[Individual, ...]
@@ -22,7 +22,8 @@ class Candidate:
     error: float
 
     def __post_init__(self) -> None:
-        self.lead.fitness.values = self.fitness, self.size
+        for member in self.members:
+            member.fitness.values = self.fitness, self.size
 
     @property
     def lead(self) -> Individual:
@@ -44,6 +45,14 @@ class State:
     records: list[dict[str, Any]] = field(default_factory=list)
     shares: list[dict[str, float]] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
+
+
+def by_fitness(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda it: (it.fitness, it.size))
+
+
+def by_error(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda it: (it.error, it.size))
 
 
 def useful_sizes(ranked: Iterable[Candidate]) -> list[Candidate]:

@@ -49,10 +49,13 @@ class Outcome(NamedTuple):
     steps: list[Step]
 
 
+def _chain(context: Context, rng: Generator) -> list[Plugin]:
+    return [plugin for plugin in context.refiners if rng.random() < plugin.share]
+
+
 def refine(context: Context, individual: Individual, rng: Generator, problem: Problem) -> Individual:
-    for plugin in context.refiners:
-        if rng.random() < plugin.share:
-            (individual,) = transform(plugin, individual, rng=rng, problem=problem)
+    for plugin in _chain(context, rng):
+        (individual,) = transform(plugin, individual, rng=rng, problem=problem)
     return individual
 
 
@@ -70,12 +73,11 @@ def develop(
         start = score.loss
         if problem.target_error is not None and score.error <= problem.target_error:
             break
-        for plugin in context.refiners:
-            if rng.random() < plugin.share:
-                before, work = score, individual.work
-                (individual,) = transform(plugin, individual, rng=rng, problem=problem)
-                score = problem.score(individual)
-                steps.append(Step(plugin.label, before.loss, score.loss, individual.work - work))
+        for plugin in _chain(context, rng):
+            before, work = score, individual.work
+            (individual,) = transform(plugin, individual, rng=rng, problem=problem)
+            score = problem.score(individual)
+            steps.append(Step(plugin.label, before.loss, score.loss, individual.work - work))
         # The first round mostly repairs what breeding broke, so it promises little.
         ratio = max(score.loss / start if start > 0 else 1.0, 0.0 if number else 0.8)
         if ratio > 0.997 or score.loss * ratio**3 > rival:

@@ -41,9 +41,9 @@ class Scaling:
         return cls(np.tile([[-_LARGEST], [_LARGEST], [0], [1], [0], [0], [1], [0]], inputs))
 
     @classmethod
-    def fit(cls, X: Floats, robust: bool) -> "Scaling":
-        """Standardise the columns of X (n, d); if `robust`, also fence them and straighten skew."""
-        return cls(np.column_stack([_fit_column(np.sort(column), robust) for column in X.T]))
+    def fit(cls, X: Floats, warp: bool = True, fence: bool = True) -> "Scaling":
+        """Standardise the columns of X (n, d); `warp` straightens skew, and `fence` holds wild cells."""
+        return cls(np.column_stack([_fit_column(np.sort(column), warp, fence) for column in X.T]))
 
     def unfenced(self) -> "Scaling":
         """The same scaling with no clipping."""
@@ -82,21 +82,21 @@ def mean_and_spread(values: Floats) -> tuple[float, float]:
     return float(2 * (low / 2 + size * unit.mean())), float(2 * (size * unit.std()))
 
 
-def _fit_column(cells: Floats, robust: bool) -> list[float]:
+def _fit_column(cells: Floats, warp: bool, fence: bool) -> list[float]:
     """One column of the table, from sorted cells."""
     low, high = -_LARGEST, _LARGEST
-    if robust:
-        least, most = _clean_range(cells)
-        with np.errstate(over="ignore"):
-            reach = 2 * _half_reach(cells, least, most)
-            low = least if least > cells[0] else max(least - reach, low)
-            high = most if most < cells[-1] else min(most + reach, high)
+    if fence:
+        least, most = map(float, _clean_range(cells))
+        # A gross cell is held just outside the others, where a unit can still tell it apart.
+        reach, margin = 2 * _half_reach(cells, least, most), most / 2 - least / 2
+        low = max(least - (margin if least > cells[0] else reach), low)
+        high = min(most + (margin if most < cells[-1] else reach), high)
         cells = cells.clip(low, high)
     offset, scale = mean_and_spread(cells)
     if scale == 0:  # Nothing can be learned about a constant input, so it is held constant.
         return [offset, offset, offset, 1.0, 0.0, 0.0, 1.0, 0.0]
-    warp = _fit_warp((cells - offset) / scale) if robust else None
-    return [low, high, offset, scale, *(warp or (0.0, 0.0, 1.0, 0.0))]
+    bending = _fit_warp((cells - offset) / scale) if warp else None
+    return [low, high, offset, scale, *(bending or (0.0, 0.0, 1.0, 0.0))]
 
 
 def _half_reach(cells: Floats, least: float, most: float) -> float:

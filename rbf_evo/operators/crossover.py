@@ -65,6 +65,5 @@ def _swap(first: Individual, second: Individual, mine: NDArray[np.bool_], theirs
         (first, mine, second, theirs),
         (second, theirs, deepcopy(first), mine),
     ):
-        if coming.any():
-            child.take_units(donor, coming)
+        child.take_units(donor, coming)
         child.remove_units(np.flatnonzero(leaving))

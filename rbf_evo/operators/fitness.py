@@ -5,7 +5,7 @@ from ..problem.problem import Problem
 
 
 def loss(individual: Individual, *, problem: Problem) -> float:
-    """RMSE, mean absolute error if the loss is robust, or log loss; on validation rows if there are any."""
+    """RMSE, a capped mean absolute error if robust, or log loss; on validation rows if there are any."""
     return problem.score(individual).loss
 
 

@@ -60,7 +60,7 @@ def _width(problem: Problem, units: int) -> float:
 
 def _some_rows(rng: Generator, problem: Problem, count: int) -> Floats:
     """Random rows, with rare classes favoured, and nudged so that no two centres coincide."""
-    chances = problem.rows.weights
+    chances = problem.rows.tempered_weights
     if problem.is_classification:
         classes = class_indices(problem.Y)
         chances = chances / np.sqrt(np.bincount(classes, chances))[classes]

@@ -1,6 +1,7 @@
 """The caller's data, checked and put in one canonical form."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,18 +31,32 @@ class Rows:
     def __getitem__(self, which: Any) -> "Rows":
         return Rows(self.X[which], self.Y[which], self.weights[which])
 
+    @cached_property
+    def tempered_weights(self) -> Floats:
+        """The weights, capped so that no single row outweighs both 5 typical rows and 2% of all."""
+        cap, least = np.inf, 5 * np.median(self.weights)
+        while (lower := max(least, np.minimum(self.weights, cap).sum() / 50)) < 0.99 * cap:
+            cap = lower
+        return np.minimum(self.weights, cap)
+
+    @property
+    def evidence(self) -> float:
+        """How many typical rows these are worth against a prior. A heavy row adds to that."""
+        return float(len(self) * self.weights.sum() / self.tempered_weights.sum())
+
 
 @dataclass(frozen=True)
 class Dataset:
     """Distinct rows in an order of their own, with repeats merged into their weights.
 
     So neither the order of the caller's rows, nor repeating a row instead of weighting it, changes
-    a run. Rows with one value of `groups` (n,) stay on one side of a split. `held_out` (n,) marks
-    the caller's own validation rows.
+    a run. Rows with one value of `groups` (n,) stay on one side of a split; `grouped` says that the
+    caller gave some. `held_out` (n,) marks the caller's own validation rows.
     """
 
     rows: Rows
     groups: Indices
+    grouped: bool
     held_out: NDArray[np.bool_]
     scaling: Scaling
     target: Target
@@ -67,7 +82,8 @@ def make_dataset(
     y: Any,
     task: str | None,
     *,
-    robust_scaling: bool = True,
+    warp: bool = True,
+    fence: bool = True,
     robust_loss: bool = False,
     sample_weight: Any = None,
     groups: Any = None,
@@ -83,15 +99,19 @@ def make_dataset(
     if validation_data is not None:
         if groups is not None:
             raise ValueError("pass groups or validation_data, not both")
+        if not isinstance(validation_data, tuple | list) or len(validation_data) != 2:
+            raise ValueError("validation_data must be a pair (X, y)")
         more_inputs = _inputs(validation_data[0], columns, "the validation X", inputs.shape[1])
         more_values = _targets(validation_data[1], len(more_inputs), "the validation y")
         if more_values.shape[1:] != values.shape[1:]:
             raise ValueError(f"the validation y has the shape {more_values.shape}, but y has {values.shape}")
+        if _is_text(more_values) != _is_text(values):
+            raise ValueError("of y and the validation y, one holds labels and the other numbers")
         inputs, values = np.concatenate([inputs, more_inputs]), np.concatenate([values, more_values])
         held_out = np.concatenate([held_out, np.ones(len(more_inputs), bool)])
         weights = np.concatenate([weights, np.full(len(more_inputs), weights.mean())])
 
-    categorical = str(getattr(y, "dtype", "")) == "category"
+    categorical = list(map(str, y.dtypes if is_table(y) else [getattr(y, "dtype", "")])) == ["category"]
     if task == "classification" or (task is None and (categorical or _is_text(values))):
         labels, numbers = _classes(values, weights)
     else:
@@ -109,8 +129,9 @@ def make_dataset(
     return Dataset(
         Rows(inputs, Y, weights),
         same_inputs if codes is None else _joined(same_inputs, codes[first]),
+        codes is not None,
         held_out[first],
-        Scaling.fit(inputs, robust_scaling),
+        Scaling.fit(inputs, warp, fence),
         replace(target, flat=values.ndim == 1, names=_names(y)),
         columns,
         hashes,
@@ -134,6 +155,8 @@ def _targets(y: Any, n: int, name: str) -> NDArray[Any]:
         _refuse_missing(cells, name)
         y = cells if _is_text(cells) else y
     values = as_array(y, name)
+    if values.dtype.kind == "T":  # NumPy's text of any length.
+        values = values.astype(object)
     if values.ndim not in (1, 2) or values.shape[1:] == (0,):
         raise ValueError(f"{name} must have the shape (rows,) or (rows, outputs), not {values.shape}")
     if len(values) != n:
@@ -177,7 +200,7 @@ def _codes(groups: Any, n: int) -> Indices:
 
 def _is_text(values: NDArray[Any]) -> bool:
     return values.dtype.kind in "USb" or (
-        values.dtype == object and any(isinstance(v, str | bool) for v in values.flat)
+        values.dtype == object and any(isinstance(v, str | bool | np.bool_) for v in values.flat)
     )
 
 

@@ -25,6 +25,8 @@ class Fit:
 
     def __init__(self, problem: Problem, individual: Individual) -> None:
         individual.check_shapes()
+        if individual.linear.shape != (problem.rows.X.shape[1], problem.rows.Y.shape[1]):
+            raise ValueError(f"{individual!r} does not have the inputs and outputs of this problem")
         self.problem, self.individual = problem, individual
         units, shrinkage = pack_units(individual), individual.shrinkage
         (h, p), (d, m) = units.shape, individual.linear.shape

@@ -200,7 +200,7 @@ class Problem:
         size, trials = individual.n_units, 12 + 2 * count
         misfit = np.linalg.norm(self.residuals(individual), axis=1)
         # Not squared and with a cap, or one outlier would draw all the trial units.
-        chances = self.rows.weights * (
+        chances = self.rows.tempered_weights * (
             np.nan_to_num(misfit).clip(1e-12, 3) ** (1 if self.regularization else 2)
         )
         centers = self.X[rng.choice(len(chances), trials, p=chances / chances.sum())]

@@ -1,5 +1,7 @@
 """Which rows the search trains on, and which it scores on."""
 
+import math
+
 import numpy as np
 
 from ..model.target import class_indices
@@ -24,7 +26,7 @@ def make_folds(
         given = np.flatnonzero(~data.held_out), np.flatnonzero(data.held_out)
         train, held = (rows[_sample(data, rows, most_rows, rng)] for rows in given)
         return [(train, held)]
-    if validation == 0 or (validation is None and _is_lookup_table(data)):
+    if validation == 0 or (validation is None and _is_table_of_cases(data)):
         return []
 
     rows = np.flatnonzero(_sample(data, np.arange(len(data.rows)), most_rows, rng))
@@ -32,7 +34,7 @@ def make_folds(
     groups = places.max() + 1
     if groups < max(2, validation or 0):
         raise ValueError(
-            f"validation={validation} needs more than {groups} distinct rows or groups; 0 needs none"
+            f"there are only {groups} distinct rows or groups, too few to validate on: set validation=0"
         )
     if validation is not None and validation < 1:
         held = np.floor((places + 1) * validation + 0.5) > np.floor(places * validation + 0.5)
@@ -44,18 +46,21 @@ def make_folds(
     return [(rows[~held], rows[held]) for held in sides]
 
 
-def _is_lookup_table(data: Dataset) -> bool:
-    """Whether the inputs take so few values that new rows will repeat them.
+def _is_table_of_cases(data: Dataset) -> bool:
+    """Whether the inputs take very few values, or the data is a whole truth table, much repeated.
 
-    Holding such a value out would test the wrong thing: no three rows of XOR predict the fourth.
+    New rows will then repeat these inputs, and holding one out would test the wrong thing: no three
+    rows of XOR predict the fourth.
     """
-    if len(data.rows) > 20_000:
+    if data.grouped:
         return False
-    X = data.rows.X[np.flatnonzero(np.r_[True, (data.rows.X[1:] != data.rows.X[:-1]).any(axis=1)])]
-    if len(X) < _FEWEST_GROUPS:
+    distinct = data.groups.max() + 1
+    if distinct < _FEWEST_GROUPS:
         return True
-    repeated = len(X) <= 128 and data.rows.weights.sum() >= 4 * len(X)
-    return bool(repeated and all(len(np.unique(column)) <= _FEWEST_GROUPS for column in X.T))
+    if data.target.labels is None or len(data.rows) != distinct or data.rows.weights.min() < 4:
+        return False
+    levels = [len(np.unique(column)) for column in data.rows.X.T] if distinct <= 128 else [distinct]
+    return bool(max(levels) <= 4 and math.prod(levels) == distinct)
 
 
 def _strata(data: Dataset, rows: Indices) -> Indices:

@@ -17,7 +17,7 @@ def three_step(
     rng: Generator,
     problem: Problem,
     centers: str = "kmeans",
-    widths: str = "neighbors",
+    widths: str = "covariance",
     neighbors: int = 3,
     overlap: float = 1.0,
     passes: int = 5,

@@ -82,6 +82,15 @@ def test_an_edited_operator_is_another_run(wave, tmp_path):
         evolve(*wave, QUICK.replace(fitness=lambda it: 2.0), generations=0, checkpoint=tmp_path / "run")
 
 
+def test_a_closure_made_with_another_number_is_another_run(wave, tmp_path):
+    def constant(value):
+        return QUICK.replace(fitness=lambda it: value)
+
+    evolve(*wave, constant(1.0), generations=0, checkpoint=tmp_path / "run")
+    with pytest.raises(ValueError, match="the code of <lambda>"):
+        evolve(*wave, constant(2.0), generations=0, checkpoint=tmp_path / "run")
+
+
 def test_a_second_run_on_the_same_path_is_refused(wave, tmp_path):
     def intrude(generation):
         evolve(*wave, QUICK, seed=0, checkpoint=tmp_path / "run")

@@ -123,3 +123,41 @@ def test_the_robust_loss_shrugs_off_wild_targets(rng):
     y = truth(X) + 0.05 * rng.normal(size=300)
     y[:20] += rng.choice([-30, 30, 3000], 20)
     assert rmse(fit(X, y, Config(loss="robust")), fresh, truth(fresh)) < 0.06
+
+
+@pytest.mark.parametrize("repeats", [1, 4])
+def test_noisy_tables_of_flags_and_codes_are_validated(rng, repeats):
+    X = rng.integers(0, 2, (2600, 7))
+    y = 0.5 * X[:, 0] + rng.normal(size=len(X))
+    rows = np.tile(np.arange(600 // repeats), repeats)
+    ridge = RidgeCV(np.logspace(-2, 4, 20)).fit(X[: 600 // repeats], y[: 600 // repeats])
+    assert rmse(fit(X[rows], y[rows]), X[600:], y[600:]) < 1.02 * rmse(ridge, X[600:], y[600:])
+    assert log_loss(y[600:] > 0, fit(X[rows], y[rows] > 0).predict_proba(X[600:])) < 0.7
+
+
+@pytest.mark.parametrize("row", [0, 1])
+def test_one_much_repeated_row_does_not_drown_the_others(rng, row):
+    X, fresh = rng.uniform(-2, 2, (100, 2)), rng.uniform(-1.8, 1.8, (1000, 2))
+    X = np.concatenate([X, np.tile(X[row], (1000, 1))])
+    assert rmse(fit(X, truth(X)), fresh, truth(fresh)) < 0.03
+
+
+def test_the_robust_loss_decides_without_validation_too(rng):
+    X = rng.uniform(-2, 2, (150, 2))
+    y = truth(X) + 0.05 * rng.normal(size=150) + 30 * (np.arange(150) < 8)
+    assert (
+        rmse(
+            fit(X, y, Config(loss="robust", validation=0, units=(1, 16)), generations=4), X[8:], truth(X[8:])
+        )
+        < 0.1
+    )
+
+
+def test_a_few_far_rows_are_not_confused_with_the_edge_of_the_rest(rng):
+    X = rng.normal(size=(1000, 2))
+    X[:5, 0] += 60
+    assert list(fit(X, np.arange(1000) < 5).predict([[2.5, 0], [60, 0]])) == [False, True]
+    line = np.r_[np.linspace(0, 1, 30), 20][:, None]
+    assert fit(line, 2 * line[:, 0], Config(units=1, validation=0, regularization=0)).predict(
+        [[1], [20]]
+    ) == pytest.approx([2, 40])

@@ -7,7 +7,7 @@ import pytest
 from deap import tools
 from samples import EXACT, QUICK, bits, rmse
 
-from rbf_evo import Config, Operator, OperatorError, check_operator, compare, evolve
+from rbf_evo import Config, Individual, Operator, OperatorError, check_operator, compare, evolve
 
 
 @pytest.mark.parametrize(
@@ -249,3 +249,44 @@ def test_compare_without_test_rows_gives_training_errors(wave):
         [rmse(evolve(*wave, EXACT, seed=4, generations=1).best, *wave)]
     )
     assert "median training error" in str(outcome)
+
+
+def test_an_individual_built_by_hand_joins_the_problem_or_is_refused(wave):
+    def by_hand(*, problem, outputs=1):
+        return Individual(
+            problem.X[:6].round().astype(int), np.ones(6), np.ones((6, 3)), np.zeros((6, outputs))
+        )
+
+    X, y = 100 * wave[0] + 500, wave[1]
+    result = evolve(X, y, EXACT.replace(initializer=by_hand), seed=0, generations=1)
+    assert result.rows[-1].training_error == pytest.approx(rmse(result.best, X, y))
+    with pytest.raises(OperatorError, match=r"'by_hand'.*weights has the shape \(6, 4\)"):
+        evolve(X, y, EXACT.replace(initializer=Operator(by_hand, outputs=4)))
+
+
+def test_a_mutation_sees_its_parents_fitness_and_may_pick_no_units(wave):
+    seen = []
+
+    def idle(individual):
+        seen.append(individual.fitness.values[0])
+        individual.remove_units([])
+        individual.take_units(individual, [])
+        return (individual,)
+
+    result = evolve(*wave, QUICK.replace(mutation=idle), seed=0, generations=1)
+    assert result.logbook[0]["min"] <= min(seen) <= max(seen) <= result.logbook[0]["max"]
+
+
+def test_a_callback_cannot_damage_the_run(wave):
+    def vandal(generation):
+        generation.best.centers += 1
+
+    assert bits(evolve(*wave, EXACT, seed=0, generations=2, callbacks=[vandal])) == bits(
+        evolve(*wave, EXACT, seed=0, generations=2)
+    )
+
+
+@pytest.mark.parametrize("refine", [None, "three_step"])
+def test_full_norms_are_used_without_a_gradient_refiner(wave, refine):
+    config = EXACT.replace(norm="full", refine=refine, units=6)
+    assert evolve(*wave, config, seed=0, generations=30).best.norm_kind == "full"

@@ -36,11 +36,11 @@ def test_any_number_of_threads_gives_the_same_bits(wave):
         assert run(wave, workers=1) == run(wave, workers=2) == run(wave, workers=5) == run(wave, workers=pool)
 
 
-def test_processes_give_the_same_bits_and_get_the_data_once_each(wave, processes, monkeypatch):
+def test_processes_give_the_same_bits_and_keep_the_data(wave, processes, monkeypatch):
     sent, submit = [], processes.submit
     monkeypatch.setattr(processes, "submit", lambda *call: sent.append(call[2] is not None) or submit(*call))
     assert run(wave, workers=processes) == run(wave, workers=1)
-    assert 1 <= sum(sent) <= 2 < len(sent)
+    assert 1 <= sum(sent) < len(sent) / 8
 
 
 def test_compare_spreads_over_processes(wave, processes):

@@ -102,7 +102,7 @@ def test_gradient_matches_differences(rng, activation, norm, classes):
         if classes
         else Target(*[np.full(1, 3.0)] * 2, flat=True)
     )
-    scaling = Scaling.fit(X, robust=True)
+    scaling = Scaling.fit(X)
     assert scaling.table[4, 1] > 0
     network = random_network(rng, m=m, norm=norm, activation=activation, scaling=scaling, target=target)
     expected = slopes_by_differences(network.predict_proba if classes else network.predict, X[:20], 1e-7)

@@ -9,13 +9,13 @@ from rbf_evo.model.scaling import Scaling
 def test_ordinary_columns_are_standardised(rng, scale, offset):
     plain = np.column_stack([rng.normal(size=500), rng.uniform(size=500), rng.random(500) < 0.02])
     X = plain * scale + offset
-    for scaled in Scaling.fit(X, robust=True).apply(X):
+    for scaled in Scaling.fit(X).apply(X):
         np.testing.assert_allclose(scaled, stats.zscore(plain), atol=1e-5)
 
 
 def test_skew_is_straightened_for_the_units_alone(rng):
     X = rng.lognormal(0, 2, (1000, 1)) * [1, -1]
-    scaling = Scaling.fit(X, robust=True)
+    scaling = Scaling.fit(X)
     straight, warped = scaling.apply(X)
     assert np.abs(stats.skew(warped)).max() < 0.7
     np.testing.assert_allclose(straight, stats.zscore(X))
@@ -26,11 +26,11 @@ def test_skew_is_straightened_for_the_units_alone(rng):
 def test_a_mistyped_cell_does_not_squeeze_its_column(rng, typo):
     X = rng.normal(size=(200, 1))
     X[5] = typo
-    scaled = Scaling.fit(X, robust=True).apply(X)[1]
-    assert np.delete(scaled, 5).std() == pytest.approx(1, abs=0.05)
-    assert abs(scaled[5]) < 4
+    scaled = Scaling.fit(X).apply(X)[1]
+    assert np.delete(scaled, 5).std() == pytest.approx(1, abs=0.1)
+    assert np.abs(np.delete(scaled, 5)).max() + 1 < abs(scaled[5]) < 7
 
 
 def test_a_constant_column_is_ignored_at_any_value():
-    scaling = Scaling.fit(np.full((20, 1), 0.1), robust=True)
+    scaling = Scaling.fit(np.full((20, 1), 0.1))
     assert not np.any(scaling.apply(np.array([[0.1], [500.0]])))

@@ -42,6 +42,8 @@ def changed(values, place, cell):
         ({"groups": [1, 2]}, "groups has 2 rows"),
         ({"groups": np.zeros(20)}, "distinct rows or groups"),
         ({"validation_data": (X[:, :2], Y)}, "2 columns"),
+        ({"validation_data": (X, Y.astype(str))}, "one holds labels"),
+        ({"validation_data": X}, "must be a pair"),
         ({"seed": -1}, "seed must be"),
         ({"generations": 1.5}, "generations must be"),
         ({"max_time": np.nan}, "max_time must be"),
@@ -51,6 +53,18 @@ def changed(values, place, cell):
 def test_bad_input_is_named_before_any_search(arguments, message):
     with pytest.raises(ValueError, match=message):
         evolve(**({"X": X, "y": Y} | arguments), callbacks=[lambda generation: pytest.fail("it searched")])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.DataFrame({"y": pd.Categorical(Y % 2)}),
+        np.array(list(Y > 9), dtype=object),
+        np.array(["a", "bb"] * 10, dtype=np.dtypes.StringDType()),
+    ],
+)
+def test_labels_of_any_type_imply_classification(labels):
+    assert len(make_dataset(X, labels, None).target.labels) == 2
 
 
 def test_row_order_and_repeats_in_place_of_weights_change_nothing(wave, rng):

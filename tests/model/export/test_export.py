@@ -82,7 +82,7 @@ def hard_rows(rng):
     X = np.column_stack(
         [1.7e12 + rng.normal(size=200), rng.lognormal(0, 2, 200), 1e-9 * rng.normal(size=200), np.ones(200)]
     )
-    scaling = Scaling.fit(X, robust=True)
+    scaling = Scaling.fit(X)
     assert scaling.table[4].any()
     return scaling, np.vstack([X, -X[:3], 1e200 * X[:3]])
 
