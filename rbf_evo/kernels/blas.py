@@ -69,7 +69,7 @@ def _add_dots(a: Floats, b: Floats, factor: float, out: Floats, reach: int) -> N
     Sixteen sums at a time stay in registers. On matrices as small as a tile this is two to four
     times as fast as BLAS, which first copies its operands.
     """
-    rows, columns = out.shape
+    rows, columns = len(a), len(b)
     for i in range(0, rows, 4):
         # A block that hangs over the edge repeats a row, and its sums are not stored.
         a0, a1, a2, a3 = a[i], a[i + (i + 1 < rows)], a[i + 2 * (i + 2 < rows)], a[i + 3 * (i + 3 < rows)]
@@ -102,9 +102,9 @@ def add_row_products(a: Floats, b: Floats, out: Floats) -> None:
 
 
 @inner
-def add_gram(a: Floats, factor: float, out: Floats) -> None:
-    """out += factor * a @ a.T, in the lower triangle. What lies above it is left undefined."""
-    _add_dots(a, a, factor, out, len(a) - len(out))
+def add_gram(a: Floats, factor: float, out: Floats, columns: int) -> None:
+    """out += factor * a @ a.T, in the first columns of the lower triangle. Above it, out is undefined."""
+    _add_dots(a, a[:columns], factor, out, len(a) - len(out))
 
 
 @inner

@@ -17,7 +17,7 @@ from . import blas, lbfgs
 from .compile import Floats, inner, kernel
 from .distances import to_gradient
 from .memory import aligned, view
-from .objective import Objective, add_ridge, add_tile, evaluate, evaluation_work, move_anchor, set_units
+from .objective import Objective, add_tile, complete_gram, evaluate, evaluation_work, move_anchor, set_units
 from .penalty import CURVATURE, SHARING
 
 _FOLLOW_UPS = 24
@@ -75,12 +75,12 @@ def _gauss_newton(
                 for t in range(rows):
                     jacobian[k, t] *= slopes[j, t] * roots[t]
         blas.add_row_products(jacobian, o.basis[-1], cross)
-        blas.add_gram(jacobian, 1.0, matrix)
-    add_ridge(o.gram, o.ridge)
+        blas.add_gram(jacobian, 1.0, matrix, h * p)
+    complete_gram(o)
     if not blas.cholesky(o.gram):
         return False
     blas.half_solve(o.gram, cross)
-    blas.add_gram(cross, -1.0, matrix)
+    blas.add_gram(cross, -1.0, matrix, h * p)
 
     for i in range(h):
         for j in range(i + 1):

@@ -19,6 +19,9 @@ class Tiles(NamedTuple):
     tail: Floats  # (tiles, k - h, t)
     targets: Floats  # (tiles, m, t)
     weights: Floats  # (tiles, t)
+    # Squared error weighs the rows the same at every step, so the tail's weighted products with
+    # itself (k - h, k - h) are fixed. For other losses this is empty.
+    tail_gram: Floats
     halt: Floats  # (1,): another thread sets it to make kernels give up at once
 
 

@@ -28,6 +28,7 @@ class Objective(NamedTuple):
     tail: Floats
     targets: Floats
     weights: Floats
+    tail_gram: Floats
     halt: Floats
     activation: int
     loss: int
@@ -83,7 +84,8 @@ def make_objective(
 def evaluation_work(o: Objective) -> float:
     """The cost of one `evaluate` with `solve`, in floating-point operations or their worth."""
     (_, h, q), k, m = o.coefficients.shape, len(o.ridge), o.targets.shape[1]
-    return float(o.weights.size * (h * (4 * q + 6 * m + 60) + 1.5 * k * k + 400 * m) + h * q * 200 + k**3)
+    gram = k * k - o.tail_gram.size
+    return float(o.weights.size * (h * (4 * q + 6 * m + 60) + 1.5 * gram + 400 * m) + h * q * 200 + k**3)
 
 
 @inner
@@ -127,13 +129,17 @@ def add_tile(o: Objective, tile: int, slot: int) -> None:
     for t in range(rows):
         extra[0, t] = math.sqrt(extra[0, t])
     scale_columns(basis, extra[0], o.basis[-1])
-    blas.add_gram(o.basis[-1], 1.0, o.gram)
+    blas.add_gram(o.basis[-1], 1.0, o.gram, len(o.gram) - len(o.tail_gram))
 
 
 @inner
-def add_ridge(gram: Floats, ridge: Floats) -> None:
-    for j in range(len(ridge)):  # The trace of extra ridge keeps copied columns solvable.
-        gram[j, j] += ridge[j] + 1e-13 * gram[j, j] + 1e-20
+def complete_gram(o: Objective) -> None:
+    """After the last tile: add the tail's own block, if that is known beforehand, and the ridge."""
+    first = len(o.gram) - len(o.tail_gram)
+    for j in range(len(o.tail_gram)):
+        blas.copy(o.tail_gram[j], o.gram[first + j, first:])
+    for j in range(len(o.gram)):  # The trace of extra ridge keeps copied columns solvable.
+        o.gram[j, j] += o.ridge[j] + 1e-13 * o.gram[j, j] + 1e-20
 
 
 @kernel
@@ -149,7 +155,7 @@ def normal_equations(o: Objective, units: Floats, right: Floats) -> None:
         slot = tile if tile < last else last
         add_tile(o, tile, slot)
         blas.add_row_products(o.by_output[: len(right)], o.basis[slot], right)
-    add_ridge(o.gram, o.ridge)
+    complete_gram(o)
 
 
 @kernel

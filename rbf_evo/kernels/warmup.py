@@ -30,7 +30,14 @@ class _Notice(event.Listener):
 @cache
 def warm_up() -> None:
     """If the cache is cold, say so and fill it, so that no later call or process pauses unexplained."""
-    rows = Tiles(np.ones((1, 1, 8)), np.ones((1, 1, 8)), np.ones((1, 1, 8)), np.ones((1, 8)), np.zeros(1))
+    rows = Tiles(
+        np.ones((1, 1, 8)),
+        np.ones((1, 1, 8)),
+        np.ones((1, 1, 8)),
+        np.ones((1, 8)),
+        np.empty((0, 0)),
+        np.zeros(1),
+    )
     objective = make_objective(rows, 0, 0, 1.0, np.ones(2), np.ones((2, 2)), 0.0)
     parameters, gradient, trial = np.ones((3, 4))
     with event.install_listener("numba:compile", notice := _Notice()):

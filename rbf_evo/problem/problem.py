@@ -94,7 +94,12 @@ class Problem:
                 tail[i] if self.linear else unused,
                 inputs[i],
             )
-        return Tiles(inputs, tail, tile(self.rows.Y), weights.reshape(count, t), self.halt)
+        tail_gram = np.empty((0, 0))
+        if self.loss == losses.SQUARED:
+            tail_gram = np.zeros((tail.shape[1],) * 2)
+            for part, share in zip(tail, weights, strict=True):
+                tail_gram += part * share @ part.T
+        return Tiles(inputs, tail, tile(self.rows.Y), weights.reshape(count, t), tail_gram, self.halt)
 
     def new_individual(
         self,

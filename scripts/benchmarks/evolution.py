@@ -117,7 +117,7 @@ def spirals(units, options):
 def measure(options):
     races, ablations = zip(*options.map(one_problem, PROBLEMS, [options] * len(PROBLEMS)), strict=True)
     means = [datasets.geometric_mean(column) for column in list(zip(*ablations, strict=True))[1:]]
-    sizes = (7, 8, 9, 11)
+    sizes = (6, 7, 8, 11)
     header = [
         "problem",
         "units",

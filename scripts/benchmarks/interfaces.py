@@ -25,6 +25,7 @@ def cases():
     X, y = table_of(3000, 10)
     return {
         "200 × 5": table_of(200, 5),
+        "1,000 × 10": table_of(1000, 10),
         "20,000 × 10": table_of(20_000, 10),
         "1,000 × 200": table_of(1000, 200),
         "3,000 × 10, 20 classes": (X, np.digitize(y, np.quantile(y, np.arange(1, 20) / 20)).astype(str)),

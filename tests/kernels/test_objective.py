@@ -25,8 +25,11 @@ class Case:
             self.Y = rng.dirichlet(np.full(max(m, 2), 0.3), n)[:, :m]
         self.ridge, self.prior = rng.uniform(0, 0.01, h + d + 1), rng.uniform(0, 0.01, (2, self.p))
         self.point = 0.5 * rng.normal(size=h * self.p + m * (h + d + 1))
-        tail = tile(np.c_[self.X, np.ones(n)])
-        rows = Tiles(tile(self.X), tail, tile(self.Y), tile(self.w[:, None])[:, 0].copy(), np.zeros(1))
+        tail = np.c_[self.X, np.ones(n)]
+        known = tail.T * self.w @ tail if loss == losses.SQUARED and n % 2 else np.empty((0, 0))
+        rows = Tiles(
+            tile(self.X), tile(tail), tile(self.Y), tile(self.w[:, None])[:, 0].copy(), known, np.zeros(1)
+        )
         self.o = objective.make_objective(
             rows, CODES[activation], loss, SOFTNESS, self.ridge, self.prior, SELECTION
         )
