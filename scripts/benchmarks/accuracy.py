@@ -72,6 +72,7 @@ def one_split(name, seed, options):
 
 
 def one_set(name, options):
+    evolve(*datasets.smooth("peaks", 100, 0), generations=1)  # Loads the kernels.
     splits = [one_split(name, seed, options) for seed in SEEDS]
     return {key: float(np.mean([it[key] for it in splits if key in it])) for key in splits[0]}
 
@@ -84,7 +85,7 @@ def proben1(folder, name, split):
     }
     cells, d, n = np.loadtxt(path, skiprows=7), header["bool_in"] + header["real_in"], header["test_examples"]
     X, Y = cells[:, :d], cells[:, d:]
-    if header["bool_out"]:
+    if Y.shape[1] > 1:
         answers = evolve(
             X[:-n], Y[:-n].argmax(axis=1), Config(task="classification"), seed=0
         ).best.predict_proba(X[-n:])
@@ -94,7 +95,6 @@ def proben1(folder, name, split):
 
 
 def measure(options):
-    evolve(*datasets.smooth("peaks", 100, 0), generations=1)  # Loads the kernels.
     names = REGRESSION + CLASSIFICATION + SMOOTH
     sets = dict(zip(names, options.map(one_set, names, [options] * len(names)), strict=True))
 
