@@ -30,7 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", nargs="?", type=Path, default=Path("docs/images/spirals.gif"), help="the GIF")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--generations", type=int, default=200, help="at most")
+    parser.add_argument("--generations", type=int, default=1000, help="at most")
     arguments = parser.parse_args()
 
     X, y = two_spirals()
@@ -44,7 +44,7 @@ def main() -> None:
             steps.append((generation.number, network.with_arrays()))
 
     # With a short local search the first generation is poor, and there is something to watch.
-    config = CONFIG.replace(depth=10)
+    config = CONFIG.replace(units=8, depth=12, rounds=1)
     limits = {"target_error": 0, "generations": arguments.generations}
     rbf_evo.evolve(X, y, config, seed=arguments.seed, callbacks=[keep_improvement], **limits)
 

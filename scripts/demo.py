@@ -8,7 +8,7 @@ import numpy as np
 import rbf_evo
 from rbf_evo import plot
 
-CONFIG = rbf_evo.Config(task="classification", units=(1, 16), norm="full", validation=0, regularization=0)
+CONFIG = rbf_evo.Config(task="classification", units=(1, 8), norm="full", validation=0, regularization=0)
 
 
 def two_spirals() -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +22,7 @@ def two_spirals() -> tuple[np.ndarray, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", nargs="?", type=Path, default=Path("output/spirals.png"), help="the picture")
-    parser.add_argument("--generations", type=int, default=200, help="at most")
+    parser.add_argument("--generations", type=int, default=1000, help="at most")
     arguments = parser.parse_args()
     figure = plot.new_figure(11, 5)
 

@@ -101,7 +101,7 @@ def main():
     for ax, ((task, norm), found) in zip(figure.subplots(1, 4, sharex=True), results.items(), strict=True):
         for name, marker in zip(names, "osD^vP<>*", strict=True):
             ax.scatter(found[name][2], found[name][0], marker=marker, s=70, label=name)
-        ax.set(title=f"{task}, {norm} norm", xlabel="seconds", xscale="log", ylim=(0, None))
+        ax.set(title=f"{task}, {norm} norm", xlabel="seconds", xscale="log")
     figure.axes[0].set_ylabel("median training RMSE")
     figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
