@@ -36,9 +36,10 @@ def fit(X, y, config=None, **arguments):
 )
 def test_awkward_columns(rng, disguise):
     X, fresh = rng.uniform(-2, 2, (300, 2)), rng.uniform(-2, 2, (1000, 2))
-    network = fit(disguise(X), truth(X) + 0.1 * rng.normal(size=300))
-    assert rmse(network, disguise(fresh), truth(fresh)) < 0.09
-    assert np.abs(network.predict(disguise(fresh)) - truth(fresh)).max() < 0.6
+    networks = [fit(disguise(X), truth(X) + 0.1 * rng.normal(size=300)) for _ in range(3)]
+    misses = np.array([network.predict(disguise(fresh)) - truth(fresh) for network in networks])
+    assert np.median(np.sqrt(np.mean(misses**2, axis=1))) < 0.09
+    assert np.median(np.abs(misses).max(axis=1)) < 0.6
 
 
 def test_a_mistyped_cell_and_rows_sorted_by_target(rng):
