@@ -5,9 +5,9 @@ import pytest
 from samples import rmse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_wine
-from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -63,7 +63,7 @@ def test_mostly_noise_is_no_worse_than_a_linear_model(rows, signal):
         X = rng.normal(size=(rows + 2000, 6))
         y = signal * X[:, 0] + rng.normal(size=len(X))
         ours, ridge = fit(X[:rows], y[:rows]), RidgeCV(np.logspace(-2, 4, 20)).fit(X[:rows], y[:rows])
-        logistic = LogisticRegressionCV(scoring="neg_log_loss", l1_ratios=(0,), use_legacy_attributes=False)
+        logistic = GridSearchCV(LogisticRegression(), {"C": np.logspace(-4, 4, 10)}, scoring="neg_log_loss")
         models = fit(X[:rows], y[:rows] > 0), logistic.fit(X[:rows], y[:rows] > 0)
         losses = [log_loss(y[rows:] > 0, model.predict_proba(X[rows:])) for model in models]
         ratios.append(
