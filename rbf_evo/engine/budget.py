@@ -31,7 +31,7 @@ class Budget:
         return self.target_error is not None and state.records[-1]["error"] <= self.target_error
 
     def reason_to_stop(self, state: State, validated: bool) -> str | None:
-        """ "target_error", "generations", "max_time", "stagnation", or None to go on."""
+        """One of "target_error", "generations", "max_time", "stagnation", or None to go on."""
         records = state.records
         if not records:
             return None

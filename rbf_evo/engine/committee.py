@@ -7,9 +7,8 @@ import numpy as np
 
 from ..kernels.compile import Floats
 from ..kernels.losses import ROBUST
-from ..model.target import probabilities
 from ..problem.dataset import Rows
-from ..problem.scores import OUTLIER, Score, best_sharpness, score
+from ..problem.scores import OUTLIER, Score, best_sharpness, residuals, score
 from .search import Search
 from .state import Candidate
 
@@ -64,11 +63,8 @@ def _evidence(search: Search, rows: Rows, before: Floats, after: Floats) -> floa
     """By how many standard errors the outputs `after` (n, m) are closer to the targets than `before`."""
 
     def misses(outputs: Floats) -> Floats:
-        if search.whole.is_classification:
-            outputs = probabilities(outputs)[:, -outputs.shape[1] :]
-        return np.linalg.norm(outputs - rows.Y, axis=1).clip(
-            max=OUTLIER if search.whole.loss == ROBUST else None
-        )
+        sizes = np.linalg.norm(residuals(outputs, rows, search.whole.loss), axis=1)
+        return sizes.clip(max=OUTLIER if search.whole.loss == ROBUST else None)
 
     # Relative to each row's own misses, so that a few large ones cannot hide a gain on all the rest.
     old, new, shares = misses(before) ** 2, misses(after) ** 2, rows.weights / rows.weights.sum()

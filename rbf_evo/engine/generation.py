@@ -62,13 +62,13 @@ def advance(
         # Lazily, so that workers refine one child while the next is bred.
         for birth in births:
             place = birth.island, generation
+            rounds = config.rounds if birth.parents and not search.validated else 1
+            rival = birth.parents[0].fitness if birth.parents else 0.0
             for fold in folds:
                 genomes.append(_conceive(search, birth, fold, stream(search.seed, *place, _VARY, birth.slot)))
                 rng = stream(search.seed, *place, _REFINE, birth.slot)
-                rounds = (config.rounds if birth.parents and not search.validated else 1) * (
-                    rng.random() < config.refine_share
-                )
-                yield fold, genomes[-1], rounds, birth.parents[0].fitness if birth.parents else 0.0, rng
+                refined = rng.random() < config.refine_share
+                yield fold, genomes[-1], rounds if refined else 0, rival, rng
 
     children: list[list[tuple[Candidate, Candidate | None]]] = [[] for _ in range(config.islands)]
     scored, work = [], state.records[-1]["work"] if generation else 0.0

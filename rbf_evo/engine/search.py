@@ -107,9 +107,9 @@ def _automatic(stage: str, config: Config, problem: Problem, validated: bool) ->
     """The built-in operators that can be of use in this search, with their shares."""
     if stage == "crossover":
         return {"pooled": 1, "spatial": 1}
-    # Shrinkage can only be judged on rows that were not fitted.
     # What no gradient refiner learns, mutation must.
     learned = any(it.name in ("gradient", "lbfgs", "levenberg_marquardt", "descent") for it in config.refine)
+    # Shrinkage can only be judged on rows that were not fitted.
     tuning = validated and config.regularization > 0
     return {
         "add_unit": 2,

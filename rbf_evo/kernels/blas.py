@@ -12,7 +12,7 @@ from numba.extending import get_cython_function_address, intrinsic
 
 from .compile import Floats, inner, reduction
 
-PLAIN, TRANSPOSED, UPPER, LEFT, RIGHT = (ord(letter) for letter in "NTULR")
+PLAIN, TRANSPOSED, UPPER, LEFT = (ord(letter) for letter in "NTUL")
 
 
 def _routine(library: str, name: str) -> Any:

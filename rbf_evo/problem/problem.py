@@ -14,10 +14,10 @@ from ..kernels.forward import scale_rows
 from ..kernels.memory import Tiles, aligned, tile
 from ..model.columns import Columns
 from ..model.scaling import Scaling
-from ..model.target import Target, probabilities
+from ..model.target import Target
 from .dataset import Rows
 from .fit import Fit
-from .scores import Score, best_sharpness, noise_of, score
+from .scores import Score, best_sharpness, noise_of, residuals, score
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,10 +141,7 @@ class Problem:
 
     def residuals(self, individual: Individual) -> Floats:
         """`Y` less the scaled outputs, or less the probabilities, (n, m)."""
-        outputs = self.outputs(individual)
-        if self.is_classification:
-            outputs = probabilities(outputs)[:, -outputs.shape[1] :]
-        return self.rows.Y - outputs
+        return residuals(self.outputs(individual), self.rows, self.loss)
 
     def activations(self, individual: Individual) -> Floats:
         """Each unit's φ on the training rows, (n, h)."""

@@ -8,7 +8,7 @@ import numpy as np
 from ..individual import WORST
 from ..kernels import losses
 from ..kernels.compile import Floats
-from ..model.target import Target, class_indices
+from ..model.target import Target, class_indices, probabilities
 from .dataset import Rows
 
 #: Under the robust loss, a scaled residual counts for this much at most in any score.
@@ -33,18 +33,23 @@ def score(outputs: Floats, rows: Rows, loss: int, target: Target) -> Score:
     if loss in (losses.LOGISTIC, losses.SOFTMAX):
         wrong = class_indices(outputs) != class_indices(rows.Y)
         return Score(log_loss(outputs, rows.Y, shares), float(shares[wrong].sum()))
-    residuals = outputs - rows.Y
-    squares, largest = shares @ np.square(residuals), target.scale.max() or 1.0
+    misses = outputs - rows.Y
+    squares, largest = shares @ np.square(misses), target.scale.max() or 1.0
     scales = np.square(target.scale / largest)
     # Each output counts the same in the loss, whatever its units.
     scaled = (
-        (shares @ np.abs(residuals).clip(max=OUTLIER)).mean()
-        if loss == losses.ROBUST
-        else squares.mean() ** 0.5
+        (shares @ np.abs(misses).clip(max=OUTLIER)).mean() if loss == losses.ROBUST else squares.mean() ** 0.5
     )
     return Score(
         float(largest * scales.mean() ** 0.5 * scaled), float(largest * (scales * squares).mean() ** 0.5)
     )
+
+
+def residuals(outputs: Floats, rows: Rows, loss: int) -> Floats:
+    """The targets less scaled outputs (n, m), or less the probabilities that logits stand for."""
+    if loss in (losses.LOGISTIC, losses.SOFTMAX):
+        outputs = probabilities(outputs)[:, -outputs.shape[1] :]
+    return rows.Y - outputs
 
 
 def log_loss(outputs: Floats, Y: Floats, shares: Floats) -> float:
