@@ -4,47 +4,47 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .engine.calls import OperatorError as OperatorError
-    from .engine.checking import check_operator as check_operator
-    from .engine.comparison import compare as compare
-    from .engine.config import Config as Config
-    from .engine.config_file import read_config as read_config
-    from .engine.plugins import Operator as Operator
-    from .engine.progress import Generation as Generation
-    from .engine.result import Result as Result
-    from .engine.run import evolve as evolve
-    from .engine.training import train as train
+    from .api.check import check_operator as check_operator
+    from .api.config_file import read_config as read_config
+    from .api.evolve import evolve as evolve
+    from .api.toolbox import make_toolbox as make_toolbox
+    from .api.train import train as train
     from .estimators import RBFClassifier as RBFClassifier
     from .estimators import RBFRegressor as RBFRegressor
-    from .individual import Individual as Individual
+    from .evolution.calls import OperatorError as OperatorError
+    from .evolution.progress import Generation as Generation
+    from .evolution.result import Result as Result
+    from .genome.individual import Individual as Individual
     from .model.file import load as load
     from .model.network import RBFNetwork as RBFNetwork
     from .model.network import average as average
-    from .problem.problem import Problem as Problem
-    from .toolbox import make_toolbox as make_toolbox
+    from .settings.config import Config as Config
+    from .settings.operator import Operator as Operator
+    from .study.comparison import compare as compare
+    from .supervised.problem import Problem as Problem
 
 __version__ = "0.1.0"
 
 # Each name is imported when first used, so that `import rbf_evo` does not wait for numba.
 _HOMES = {
-    "Config": "engine.config",
-    "Generation": "engine.progress",
-    "Individual": "individual",
-    "Operator": "engine.plugins",
-    "OperatorError": "engine.calls",
-    "Problem": "problem.problem",
+    "Config": "settings.config",
+    "Generation": "evolution.progress",
+    "Individual": "genome.individual",
+    "Operator": "settings.operator",
+    "OperatorError": "evolution.calls",
+    "Problem": "supervised.problem",
     "RBFClassifier": "estimators",
     "RBFNetwork": "model.network",
     "RBFRegressor": "estimators",
-    "Result": "engine.result",
+    "Result": "evolution.result",
     "average": "model.network",
-    "check_operator": "engine.checking",
-    "compare": "engine.comparison",
-    "evolve": "engine.run",
+    "check_operator": "api.check",
+    "compare": "study.comparison",
+    "evolve": "api.evolve",
     "load": "model.file",
-    "make_toolbox": "toolbox",
-    "read_config": "engine.config_file",
-    "train": "engine.training",
+    "make_toolbox": "api.toolbox",
+    "read_config": "api.config_file",
+    "train": "api.train",
 }
 __all__ = list(_HOMES)
 

@@ -10,10 +10,10 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from .engine.config import Config
-from .engine.run import evolve
+from .api.evolve import evolve
 from .kernels.compile import Floats
 from .model.arrays import as_array, finite_floats, is_table
+from .settings.config import Config
 
 
 class _RBFEstimator(BaseEstimator):

@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from .engine.comparison import Comparison
-    from .engine.result import Result
+    from .evolution.result import Result
     from .kernels.compile import Floats
     from .model.network import RBFNetwork
+    from .study.comparison import Comparison
 
 _MOST_POINTS, _MOST_BARS, _MOST_NAMED_CLASSES, _LONGEST_NAME = 3000, 20, 20, 32
 _PIXELS = 240
@@ -34,7 +34,7 @@ def convergence(result: Result | Comparison, *, against: str | None = None, ax: 
     For a comparison, each config's median and quartiles, against "work" or "seconds".
     """
     from .choices import one_of
-    from .engine.comparison import Comparison
+    from .study.comparison import Comparison
 
     ax = _axes(ax)
     units = {"work": "floating-point operations", "seconds": "seconds"}

@@ -6,8 +6,9 @@ from pathlib import Path
 import rbf_evo
 
 ROOT = Path(rbf_evo.__file__).parent
-LAYERS = ["choices", "kernels", "model", "tables", "individual", "problem", "refine", "operators"]
-LAYERS += ["engine", "toolbox", "estimators", "plot", "cli", "__main__"]
+LAYERS = ["choices", "kernels", "model", "tables", "genome", "settings", "runtime", "evolution"]
+LAYERS += ["supervised", "simulated", "refine", "operators", "checkpoint", "api", "study"]
+LAYERS += ["estimators", "plot", "cli", "__main__"]
 
 
 def test_each_part_imports_only_from_those_before_it():

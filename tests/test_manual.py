@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from rbf_evo import Config
-from rbf_evo.engine.plugins import STAGES, built_ins
+from rbf_evo.settings.operator import STAGES, built_ins
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

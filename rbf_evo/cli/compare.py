@@ -5,9 +5,9 @@ from argparse import Namespace
 from pathlib import Path
 
 from .. import plot
-from ..engine.comparison import compare
-from ..engine.config_file import Settings, connected, read_config
+from ..api.config_file import Settings, connected, read_config
 from ..model.columns import CellWarning
+from ..study.comparison import compare
 from .output import say
 from .parser import COLUMNS, READING, given
 

@@ -4,10 +4,10 @@ import warnings
 from argparse import Namespace
 from pathlib import Path
 
-from ..engine.calls import OperatorError
-from ..engine.config_file import Settings, read_config
-from ..engine.progress import Generation
-from ..engine.result import Result
+from ..api.config_file import Settings, read_config
+from ..evolution.calls import OperatorError
+from ..evolution.progress import Generation
+from ..evolution.result import Result
 from ..model.columns import CellWarning
 from ..tables import TrainingData
 from . import report

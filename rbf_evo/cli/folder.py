@@ -4,8 +4,8 @@ import io
 from contextlib import suppress
 from pathlib import Path
 
-from ..engine import snapshot
-from ..engine.result import Result
+from ..checkpoint import snapshot
+from ..evolution.result import Result
 from ..model.atomic import write_atomically
 from .output import write_csv
 

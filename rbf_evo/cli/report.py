@@ -9,7 +9,7 @@ from html import escape
 from typing import Any
 
 from .. import __version__, plot
-from ..engine.result import Result
+from ..evolution.result import Result
 from ..tables import TrainingData
 from .show import describe
 

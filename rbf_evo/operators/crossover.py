@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..individual import Individual
-from ..problem.problem import Problem
+from ..genome.individual import Individual
+from ..supervised.problem import Problem
 
 Pair = tuple[Individual, Individual]
 

@@ -1,7 +1,7 @@
 """Fitness functions: each returns a number to minimise, and leaves the individual alone."""
 
-from ..individual import Individual
-from ..problem.problem import Problem
+from ..genome.individual import Individual
+from ..supervised.problem import Problem
 
 
 def loss(individual: Individual, *, problem: Problem) -> float:

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
-from ..individual import Individual, Shrinkage
+from ..genome.individual import Individual, Shrinkage
 from ..kernels.compile import Floats
 from ..model.target import class_indices
-from ..problem.problem import Problem
+from ..supervised.problem import Problem
 
 # The norm, the size as a share of the largest, and factors on the usual shrinkage. They span what
 # tables call for: local detail, one smooth surface, few relevant inputs, a plane, nothing at all.

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..individual import Individual, Shrinkage
-from ..problem.problem import Problem
+from ..genome.individual import Individual, Shrinkage
+from ..supervised.problem import Problem
 
 Single = tuple[Individual]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
-from ..individual import Individual
+from ..genome.individual import Individual
 
 
 def tournament(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..choices import one_of
-from ..individual import Individual
+from ..genome.individual import Individual
 from ..kernels.objective import evaluate, evaluation_work
-from ..problem.fit import Fit
-from ..problem.problem import Problem
+from ..supervised.fit import Fit
+from ..supervised.problem import Problem
 
 GROUPS = ("centers", "widths", "norms", "weights")
 

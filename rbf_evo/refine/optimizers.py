@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..individual import Individual
+from ..genome.individual import Individual
 from ..kernels import lbfgs as lbfgs_kernel
 from ..kernels import losses, marquardt
 from ..kernels.objective import Objective, evaluation_work
-from ..problem.fit import Fit
-from ..problem.packing import step_scales
-from ..problem.problem import Problem
+from ..supervised.fit import Fit
+from ..supervised.packing import step_scales
+from ..supervised.problem import Problem
 
 _MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
 _NEARLY_EXACT = 1e-3

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from ..choices import one_of
-from ..individual import Individual
+from ..genome.individual import Individual
 from ..kernels.compile import Floats
-from ..problem.problem import Problem
+from ..supervised.problem import Problem
 
 _MOST_ROWS = 10_000  # Enough to place the centres.
 

@@ -9,10 +9,10 @@ from oracle import NORMS, activations
 from samples import problem_of
 
 from rbf_evo import check_operator
-from rbf_evo.engine.calls import transform
-from rbf_evo.engine.plugins import STAGES, Operator, Plugin, built_ins
+from rbf_evo.evolution.calls import transform
 from rbf_evo.operators import crossover, mutation, selection
 from rbf_evo.operators.initializer import random_rows
+from rbf_evo.settings.operator import STAGES, Operator, Plugin, built_ins
 
 BUILT_INS = [(stage, name) for stage in STAGES for name in built_ins(stage)]
 X = np.random.default_rng(0).uniform(-3, 3, (200, 2))

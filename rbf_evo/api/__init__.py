@@ -1,0 +1,1 @@
+"""The calls that users make, each a thin face on the search."""

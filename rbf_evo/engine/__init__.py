@@ -1,1 +1,0 @@
-"""The search: its settings, one generation, the run, and what comes out."""

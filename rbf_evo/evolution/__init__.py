@@ -1,0 +1,1 @@
+"""The loop. It knows individuals, operators and fitness tuples, and nothing of rows."""

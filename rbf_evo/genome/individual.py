@@ -1,0 +1,157 @@
+"""The genome: a whole network with a DEAP fitness."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap import base
+from numpy.typing import ArrayLike, NDArray
+
+from ..kernels.compile import Floats
+from ..model.network import RBFNetwork
+
+NORMS = ("euclidean", "diagonal", "full")
+#: The fitness of a broken network. NaN would displace the best in a HallOfFame, and infinity
+#: would spoil crowding distances.
+WORST = 1e100
+_SHARED = ("scaling", "target", "columns")  # Immutable, so clones need no copy.
+
+
+class Fitness(base.Fitness):
+    """(error, number of units), both minimised. Sorting looks at the error first."""
+
+    weights = (-1.0, -1.0)
+
+
+class Shrinkage(NamedTuple):
+    """How hard local search pulls each kind of parameter, as precisions of a prior. These are genes."""
+
+    weights: float = 1.0  # output weights towards zero
+    linear: float = 3.0  # the linear term towards zero
+    smoothness: float = 0.4  # units towards wide ones
+    sharing: float = 2.0  # each unit's shape towards the mean shape
+    selection: float = 0.1  # each input towards being ignored by all units
+    labels: float = 0.0  # a classifier's one-hot targets towards equal chances, by this share
+
+
+class Individual(RBFNetwork):
+    """A network that evolves. It predicts like any other, and its arrays are its genes.
+
+    Further genes steer local search: `norm`, the kind of norm that its units may take, and
+    `shrinkage`, which is multiplied by `noise`, the last estimate of the scaled error's variance.
+    A classifier's weights are the fitted ones times `sharpness`, which calibrates its probabilities.
+    `work` counts the operations spent on it since it was bred.
+    """
+
+    fitness: Any
+
+    def __init__(self, *arrays: Any, norm: str | None = None, **options: Any) -> None:
+        super().__init__(*arrays, **options)
+        self.norm = norm or self.norm_kind
+        self.shrinkage = Shrinkage()
+        self.noise = 1.0
+        self.sharpness = 1.0
+        self.work = 0.0
+        if not hasattr(self, "fitness"):  # A subclass from deap.creator has set its own.
+            self.fitness = Fitness()
+
+    def __len__(self) -> int:
+        return self.n_units
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Individual):
+            return NotImplemented
+        mine, theirs = ({**it.arrays(), "norms": it.compact_norms}.values() for it in (self, other))
+        return self is other or all(np.array_equal(a, b) for a, b in zip(mine, theirs, strict=True))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Individual:
+        clone = memo[id(self)] = object.__new__(type(self))
+        for name, value in vars(self).items():
+            if type(value) is np.ndarray:
+                value = value.copy()
+            elif name not in _SHARED and not isinstance(value, str | float | Shrinkage):
+                value = deepcopy(value, memo)
+            vars(clone)[name] = value
+        return clone
+
+    def factors(self) -> Floats:
+        """Each unit's norm over its width: (h, d, d) if `norm` is "full", else the diagonals (h, d)."""
+        return self._conformed(self.compact_norms) / self._per_unit(self.widths)
+
+    def set_factors(self, factors: Floats) -> None:
+        """Set the widths and norms from factors (h, d, d) or (h, d), made to fit `norm`."""
+        factors = self._conformed(factors)
+        squares = np.square(factors).reshape(len(factors), -1).sum(axis=1)
+        self.widths = np.sqrt(self.n_inputs / (squares + 1e-30))
+        euclidean = self.norm == "euclidean"
+        self.norms = np.ones_like(factors) if euclidean else factors * self._per_unit(self.widths)
+
+    def keep_units(self, which: ArrayLike) -> None:
+        """Keep the units that `which` picks, by a mask (h,) or by indices, in that order."""
+        index = self._places(which)
+        self.norms = self.compact_norms[index]
+        self.centers, self.widths, self.weights = self.centers[index], self.widths[index], self.weights[index]
+
+    def remove_units(self, which: ArrayLike) -> None:
+        """Remove the units at an index, or at several."""
+        self.keep_units(np.delete(np.arange(self.n_units), self._places(which)))
+
+    def add_units(
+        self, centers: ArrayLike, widths: ArrayLike | None = None, norms: ArrayLike | None = None
+    ) -> None:
+        """Append units with zero weights: centres (k, d) or (d,), widths (k,), norms (k, d, d) or (k, d).
+
+        Without widths they take the median width, and without norms the identity.
+        """
+        new = np.atleast_2d(np.asarray(centers, dtype=float))
+        old = self._conformed(self.compact_norms)
+        added = self._conformed(np.ones_like(new) if norms is None else np.asarray(norms, dtype=float))
+        widths = np.median(self.widths) if widths is None else widths
+        self.centers = np.concatenate([self.centers, new])
+        self.widths = np.concatenate([self.widths, np.broadcast_to(widths, len(new))])
+        self.norms = np.concatenate([old, added])
+        self.weights = np.concatenate([self.weights, np.zeros((len(new), self.weights.shape[1]))])
+
+    def take_units(self, donor: Individual, which: ArrayLike) -> None:
+        """Append copies of the donor's units that `which` picks, with their weights."""
+        index, count = donor._places(which), self.n_units
+        self.add_units(donor.centers[index], donor.widths[index], donor.compact_norms[index])
+        self.weights[count:] = donor.weights[index]
+
+    def scale_outputs(self, factor: float) -> None:
+        self.weights, self.linear, self.bias = factor * self.weights, factor * self.linear, factor * self.bias
+
+    def canonicalize(self) -> None:
+        """Rewrite the same function in its one form: units in lexicographic order of their centres,
+        each norm upper triangular with a positive diagonal and a mean square of 1 per row."""
+        factors = self.factors()
+        if self.norm == "full":
+            factors = np.asarray(np.linalg.qr(factors, mode="r"))
+            factors *= np.where(np.einsum("jkk->jk", factors) < 0, -1, 1)[:, :, None]
+        self.set_factors(factors)
+        self.keep_units(np.lexsort(self.centers.T[::-1]))
+
+    def as_network(self) -> RBFNetwork:
+        """A plain network without the genes. Full norms become triangular, which predict faster."""
+        source = deepcopy(self)
+        if self.norm == "full":
+            source.canonicalize()
+        return source.with_arrays()
+
+    def _places(self, which: ArrayLike) -> NDArray[np.intp]:
+        index = np.atleast_1d(which)
+        return np.arange(self.n_units)[index if index.size else slice(0)]
+
+    def _per_unit(self, values: Floats) -> Floats:
+        return values[:, None, None] if self.norm == "full" else values[:, None]
+
+    def _conformed(self, norms: Floats) -> Floats:
+        """Norms or factors of any kind as the nearest of this individual's kind."""
+        if self.norm == "full":
+            return norms if norms.ndim == 3 else norms[:, :, None] * np.eye(norms.shape[1])
+        scales = np.abs(norms) if norms.ndim == 2 else np.sqrt(np.square(norms).sum(axis=1))
+        if self.norm == "euclidean":
+            return np.sqrt(np.square(scales).mean(axis=1, keepdims=True)).repeat(scales.shape[1], axis=1)
+        return scales

@@ -1,1 +1,0 @@
-"""Checked training data, its splits, and the loss on it."""

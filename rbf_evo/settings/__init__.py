@@ -1,0 +1,1 @@
+"""What shapes a search: the config, and operators as its values."""

@@ -1,0 +1,137 @@
+"""What shapes a search."""
+
+import dataclasses
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+from ..choices import one_of, suggestion
+from ..genome.individual import NORMS
+from ..kernels.activations import CODES
+from .operator import STAGES, as_operators
+
+MOST_UNITS = 4096
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """The settings of a search; docs/configuration.md describes each.
+
+    Each of the six stages takes a built-in name, a function, "module:function", an `Operator`, or
+    a list of these. "auto" leaves the crossovers or mutations to the search.
+    """
+
+    task: str | None = None
+    units: int | tuple[int, int] = (1, 64)
+    norm: str | None = None
+    activation: str = "gaussian"
+    bias: bool = True
+    linear: bool = True
+    scaling: str = "robust"
+    loss: str = "squared"
+    regularization: float = 1.0
+    validation: float | None = None
+    search_rows: int = 20_000
+
+    population: int = 12
+    offspring: int = 6
+    elite: int | None = None
+    islands: int = 1
+    migration_interval: int = 5
+
+    initializer: Any = "varied"
+    selection: Any = "tournament"
+    crossover: Any = "auto"
+    mutation: Any = "auto"
+    refine: Any = "gradient"
+    fitness: Any = "loss"
+    crossover_share: float = 0.2
+    adapt_shares: bool = True
+    refine_share: float = 1.0
+    depth: int = 60
+    rounds: int = 8
+    lamarckian: bool = True
+
+    def __new__(cls, *positional: Any, **settings: Any) -> "Config":
+        for name in settings:
+            if name not in cls.__dataclass_fields__:
+                raise TypeError(f"unknown setting {name!r}: {suggestion(name, cls.__dataclass_fields__)}")
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        settled = vars(self)  # Frozen for users; here each value gets its one normal form.
+        for name, names in (("task", ("regression", "classification")), ("norm", NORMS)):
+            if settled[name] is not None:
+                one_of(name, settled[name], names)
+        one_of("activation", self.activation, CODES)
+        one_of("scaling", self.scaling, ("robust", "standard"))
+        one_of("loss", self.loss, ("squared", "robust"))
+        for name in ("bias", "linear", "adapt_shares", "lamarckian"):
+            if settled[name] not in (True, False):
+                raise ValueError(f"{name} must be True or False, not {settled[name]!r}")
+            settled[name] = bool(settled[name])
+        for name in ("population", "offspring", "islands", "migration_interval", "depth", "rounds"):
+            settled[name] = whole_number(name, settled[name], 1)
+        settled["search_rows"] = whole_number("search_rows", self.search_rows, 100)
+        for name, most in (("regularization", inf), ("crossover_share", 1), ("refine_share", 1)):
+            settled[name] = number(name, settled[name], most)
+        if self.elite is not None:
+            settled["elite"] = whole_number("elite", self.elite, 1, self.population)
+        settled["units"] = _units(self.units)
+        if self.validation is not None:
+            share = number("validation", self.validation)
+            if share >= 1 and (share % 1 or not 2 <= share <= 20):
+                raise ValueError(
+                    f"validation must be 0, a share below 1, or 2 to 20 folds, not {self.validation!r}"
+                )
+            settled["validation"] = share if share % 1 else int(share)
+        for stage in STAGES:
+            if stage not in ("crossover", "mutation") or settled[stage] != "auto":
+                settled[stage] = as_operators(stage, settled[stage])
+        for stage in ("initializer", "selection", "fitness"):
+            if not any(operator.share for operator in settled[stage]):
+                raise ValueError(f"{stage} needs at least one operator with a share above 0")
+
+    @property
+    def unit_range(self) -> tuple[int, int]:
+        return (self.units, self.units) if isinstance(self.units, int) else self.units
+
+    def replace(self, **settings: Any) -> "Config":
+        """A copy with some settings changed."""
+        return dataclasses.replace(self, **settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings as plain data, with operators by name."""
+        return {
+            name: [operator.to_dict() for operator in value] if name in STAGES and value != "auto" else value
+            for name, value in vars(self).items()
+        }
+
+
+def whole_number(name: str, value: Any, least: int, most: float = inf) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
+        limit = "up" if most == inf else f"to {most}"
+        raise ValueError(f"{name} must be a whole number from {least} {limit}, not {value!r}")
+    return int(value)
+
+
+def number(name: str, value: Any, most: float = inf) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not 0 <= float(value) <= most
+        or value == inf
+    ):
+        limit = "up" if most == inf else f"to {most}"
+        raise ValueError(f"{name} must be a number from 0 {limit}, not {value!r}")
+    return float(value)
+
+
+def _units(units: Any) -> int | tuple[int, int]:
+    if not isinstance(units, tuple | list):
+        return whole_number("units", units, 1, MOST_UNITS)
+    sizes = [whole_number("units", size, 1, MOST_UNITS) for size in units]
+    if len(sizes) != 2 or sizes[0] > sizes[1]:
+        raise ValueError(f"units must be one number or (fewest, most), not {units!r}")
+    return sizes[0], sizes[1]

@@ -1,0 +1,67 @@
+"""An individual as the kernels' parameter vector, and back."""
+
+from functools import cache
+
+import numpy as np
+
+from ..genome.individual import Individual, Shrinkage
+from ..kernels.compile import Floats
+
+_CENTER_PULL = 0.1
+_OFF_DIAGONAL = 5.0  # A full norm has many of these entries, so each is held closer.
+
+
+@cache
+def _triangle(d: int) -> np.ndarray:
+    """Flat places in a (d, d) matrix of the diagonal and the upper triangle, and of their mirror images."""
+    rows, columns = (np.concatenate([np.arange(d), side]) for side in np.triu_indices(d, 1))
+    return np.array([rows * d + columns, columns * d + rows])
+
+
+def pack_units(individual: Individual) -> Floats:
+    """The units as rows (h, p); see `kernels.distances`."""
+    factors = individual.factors()
+    if individual.norm == "euclidean":
+        factors = factors[:, :1]
+    elif individual.norm == "full":
+        skew = (factors != factors.mT).any(axis=(1, 2))
+        if skew.any():  # The symmetric root of AᵀA gives the same distances.
+            squares, axes = np.linalg.eigh(factors[skew].mT @ factors[skew])
+            factors[skew] = (axes * np.sqrt(squares.clip(0))[:, None]) @ axes.mT
+        factors = factors.reshape(len(factors), -1)[:, _triangle(individual.n_inputs)[0]]
+    return np.concatenate([individual.centers, factors], axis=1)
+
+
+def unpack_units(units: Floats, individual: Individual) -> None:
+    h, d = len(units), individual.n_inputs
+    individual.centers, factors = units[:, :d].copy(), units[:, d:]
+    if individual.norm == "full":
+        matrices = np.empty((h, d * d))
+        for places in _triangle(d):
+            matrices[:, places] = factors
+        individual.set_factors(matrices.reshape(h, d, d))
+    else:
+        individual.set_factors(np.broadcast_to(factors, (h, d)))
+
+
+def unit_prior(shrinkage: Shrinkage, d: int, p: int) -> Floats:
+    """The stiffness and the sharing (2, p) of each parameter of a unit; see `kernels.penalty`."""
+    prior = np.empty((2, p))
+    prior[:, :d] = [[_CENTER_PULL], [0.0]]
+    prior[:, d:] = [[shrinkage.smoothness], [shrinkage.sharing]]
+    prior[:, 2 * d :] *= 2 * _OFF_DIAGONAL  # Each stands twice in the matrix,
+    if p == d + 1:
+        prior[:, d] *= d  # and a Euclidean unit's one number d times.
+    return prior
+
+
+def step_scales(units: Floats, d: int) -> Floats:
+    """Natural step sizes (h p,): a narrow unit moves its centre less, and its shape more."""
+    shapes = units[:, d:]
+    sharpness = np.sqrt(np.square(shapes).sum(axis=1, keepdims=True) * (d if shapes.shape[1] == 1 else 1))
+    sharpness = sharpness + 0.5 * sharpness.mean() + 0.1
+    scales = np.empty_like(units)
+    scales[:, :d] = 2 / sharpness
+    scales[:, d:] = 0.15 * sharpness / (d**0.5 if shapes.shape[1] == 1 else 1)
+    scales[:, 2 * d :] *= 0.7
+    return scales.ravel()
