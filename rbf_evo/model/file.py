@@ -16,12 +16,13 @@ from .columns import Columns, Layout
 from .columns.column import IS_MISSING, KINDS, VALUE, Column, Input
 from .network import RBFNetwork
 from .scaling import FIELDS, Scaling
-from .target import Target
+from .target import NO_FLOOR, Target
 
 FORMAT = "rbf_evo network"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 128 * 2**20
 _ARRAYS = ("centers", "widths", "norms", "weights", "linear", "bias")
+_TARGET_ARRAYS = ("offset", "scale", "bend", "floor")
 _LABEL_TYPES = ("str", "object", "bool", "float16", "float32", "float64") + tuple(
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 )
@@ -60,8 +61,7 @@ def to_document(network: RBFNetwork) -> dict[str, Any]:
         "target": {
             "names": None if target.names is None else [str(name) for name in target.names],
             "flat": bool(target.flat),
-            "offset": np.asarray(target.offset, float).tolist(),
-            "scale": np.asarray(target.scale, float).tolist(),
+            **{name: np.asarray(getattr(target, name), float).tolist() for name in _TARGET_ARRAYS},
             "labels": None if target.labels is None else plain_labels(target.labels),
             "label_type": None if target.labels is None else _label_type(target.labels),
         },
@@ -83,7 +83,7 @@ def from_document(document: Any) -> RBFNetwork:
     if document.get("checksum") != checksum(document):
         raise ValueError("it was altered or damaged after it was saved: the checksum does not match")
     try:
-        return _read_network(document)
+        return _read_network(_from_version_1(document) if version == 1 else document)
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"it is damaged: {error}") from None
 
@@ -100,6 +100,13 @@ def plain_labels(labels: NDArray[Any]) -> list[Any]:
     if labels.dtype.kind in "mM" or not all(isinstance(value, str | int | float) for value in values):
         raise ValueError(f"only numbers, booleans and text can be stored as labels, not {labels[0]!r}")
     return values
+
+
+def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
+    """The same network as a document of the current version."""
+    outputs = len(_field(document, "bias", list))
+    link = {"bend": [0.0] * outputs, "floor": [NO_FLOOR] * outputs}
+    return document | {"target": _field(document, "target", dict) | link}
 
 
 def _label_type(labels: NDArray[Any]) -> str:
@@ -168,7 +175,7 @@ def _read_network(document: dict[str, Any]) -> RBFNetwork:
 
 
 def _read_target(record: dict[str, Any], outputs: int) -> Target:
-    offset, scale = (_numbers(_field(record, key, list), key, (outputs,)) for key in ("offset", "scale"))
+    arrays = {key: _numbers(_field(record, key, list), key, (outputs,)) for key in _TARGET_ARRAYS}
     labels, flat = _field(record, "labels", list, _NONE), _field(record, "flat", bool)
     if labels is not None:
         dtype = one_of("label_type", _field(record, "label_type", str), _LABEL_TYPES)
@@ -178,7 +185,7 @@ def _read_target(record: dict[str, Any], outputs: int) -> Target:
     elif flat and outputs > 1:
         raise ValueError(f"a flat target has one output, not {outputs}")
     names = None if _field(record, "names", list, _NONE) is None else _texts(record, "names")
-    return Target(offset, scale, labels, flat, names)
+    return Target(**arrays, labels=labels, flat=flat, names=names)
 
 
 def _read_columns(record: dict[str, Any], inputs: int) -> Columns:

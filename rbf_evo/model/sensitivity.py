@@ -34,7 +34,7 @@ def gradient(network: RBFNetwork, rows: Floats) -> Floats:
     result = by_scaled.reshape(m, d, n).transpose(2, 0, 1) * by_warped[:, None]
     result += network.linear.T * by_straight[:, None]
     if network.labels is None:
-        result *= network.target.scale[:, None]
+        result *= network.target.slopes(outputs)[:, :, None]
         return result[:, 0] if network.target.flat else result
     if m == 1:
         result = np.concatenate([np.zeros_like(result), result], axis=1)
@@ -56,7 +56,9 @@ def influence(network: RBFNetwork, X: Any) -> dict[str | int, float]:
 
     def answers(inputs: Floats) -> Floats:
         outputs = network.outputs(inputs)
-        return outputs if network.labels is None else probabilities(outputs)
+        if network.labels is not None:
+            return probabilities(outputs)
+        return network.target.values(outputs) / np.where(network.target.scale != 0, network.target.scale, 1)
 
     before, effects = answers(rows), {}
     for name in dict.fromkeys(owners):

@@ -21,7 +21,7 @@ from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import Target
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "model_v1.json"
-DOCUMENT = json.loads(FIXTURE.read_text())
+DOCUMENT = file.to_document(load(FIXTURE))
 
 
 def signed(document):
@@ -39,7 +39,7 @@ def test_a_reloaded_network_predicts_the_same_bits(rng, tmp_path, norm):
     parts = {
         "columns": columns,
         "scaling": Scaling.fit(columns.encode(frame), True),
-        "target": Target(rng.normal(size=2), rng.normal(size=2), names=("y", "z")),
+        "target": Target(*rng.normal(size=(2, 2)), names=("y", "z"), bend=[0.3, 0], floor=[-1, 0]),
     }
     network = random_network(rng, m=2, norm=norm, **parts)
     network.save(tmp_path / "model.json")
@@ -88,7 +88,7 @@ def test_whitespace_and_key_order_do_not_count(tmp_path):
         ('{"a": 1}', "not an rbf_evo model"),
         ('{"a":' * 100_000, "not valid JSON"),
         (FIXTURE.read_text()[:-20], "truncated"),
-        (json.dumps(DOCUMENT | {"version": 2}), "version 2 is newer"),
+        (json.dumps(DOCUMENT | {"version": 3}), "version 3 is newer"),
         (json.dumps(DOCUMENT | {"activation": "gaussian"}), "altered"),
         (json.dumps(signed(DOCUMENT | {"widths": [1.0]})), "widths has the shape"),
     ],
