@@ -1,5 +1,6 @@
 """The model file: versioned JSON with a checksum. docs/formats.md describes each field."""
 
+import copy
 import hashlib
 import json
 import os
@@ -13,7 +14,8 @@ from ..choices import one_of
 from ..kernels.compile import Floats
 from .atomic import write_atomically
 from .columns import Columns, Layout
-from .columns.column import IS_MISSING, KINDS, VALUE, Column, Input
+from .columns.calendar import DAY, WEEK, YEAR
+from .columns.column import IS_MISSING, KINDS, VALUE, WAVE, WHOLE_DAYS, Column, Input
 from .network import RBFNetwork
 from .scaling import FIELDS, Scaling
 from .target import NO_FLOOR, Target
@@ -104,6 +106,11 @@ def plain_labels(labels: NDArray[Any]) -> list[Any]:
 
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """The same network as a document of the current version."""
+    document = copy.deepcopy(document)
+    if columns := _field(document, "columns", dict, _NONE):
+        for source in _field(columns, "sources", list):
+            source["inputs"] = [[*pair, 0, 0] for pair in _field(source, "inputs", list)]
+            source["clock"] = []
     outputs = len(_field(document, "bias", list))
     link = {"bend": [0.0] * outputs, "floor": [NO_FLOOR] * outputs}
     return document | {"target": _field(document, "target", dict) | link}
@@ -157,6 +164,11 @@ def _numbers(values: Any, key: str, shape: tuple[int, ...] | None = None) -> Flo
     return array.astype(float)
 
 
+def _rows(record: Any, key: str, width: int) -> list[list[float]]:
+    rows = _field(record, key, list)
+    return rows and _numbers(rows, key, (len(rows), width)).tolist()
+
+
 def _read_network(document: dict[str, Any]) -> RBFNetwork:
     arrays: dict[str, Any] = {name: _numbers(_field(document, name, list), name) for name in _ARRAYS}
     inputs, outputs = arrays["centers"].shape[-1], len(arrays["bias"])
@@ -201,18 +213,20 @@ def _read_columns(record: dict[str, Any], inputs: int) -> Columns:
 
 def _read_column(record: Any) -> Column:
     kind, levels = one_of("kind", _field(record, "kind", str), KINDS), _texts(record, "levels")
-    pairs = _field(record, "inputs", list)
-    inputs = _numbers(pairs, "inputs", (len(pairs), 2)).tolist()
-    takes = {IS_MISSING, *(range(len(levels)) if kind == "category" else [VALUE])}
-    if any(take not in takes for take, _ in inputs):
+    inputs = tuple(Input(int(take), *rest) for take, *rest in _rows(record, "inputs", 4))
+    forms = {(take, 0.0) for take in (IS_MISSING, VALUE, *range(len(levels)))}
+    if kind == "date":
+        forms |= {(WAVE, DAY), (WHOLE_DAYS, WEEK), (WAVE, YEAR)}
+    if any((it.take, it.period) not in forms for it in inputs):
         raise ValueError(f"the field 'inputs' does not suit a {kind} column")
     return Column(
         _field(record, "name", str),
         kind,
-        tuple(Input(int(take), fill) for take, fill in inputs),
+        inputs,
         levels,
         _field(record, "gaps", int),
         _field(record, "day_first", bool, _NONE),
+        tuple((start, offset) for start, offset in _rows(record, "clock", 2)),
     )
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from rbf_evo.model.columns import CellWarning, Columns
 
@@ -15,7 +15,8 @@ JANUARY_31 = datetime(2024, 1, 31, tzinfo=UTC).timestamp()
 
 
 def fitted(**cells):
-    return Columns.fit(pd.DataFrame(cells))
+    """Fitted to two copies of the cells, since a category needs two rows."""
+    return Columns.fit(pd.concat([pd.DataFrame(cells)] * 2))
 
 
 def encoded(columns, **cells):
@@ -33,7 +34,7 @@ def test_each_kind_of_column():
             "wait": pd.to_timedelta([1, 2, 3, 4], "min"),
         }
     )
-    columns = Columns.fit(frame)
+    columns = fitted(**frame)
     assert columns.owners == ["count", "ok", "colour", "colour", "colour", "sex", "day", "wait"]
     assert not columns.all_numeric
     assert columns.encode(frame).tolist() == [
@@ -42,8 +43,8 @@ def test_each_kind_of_column():
         [5, 1, 1 / 3, 1 / 3, 1 / 3, 0, JANUARY_31, 180],
         [9, 1, 0, 1, 0, 1, JANUARY_31, 240],
     ]
-    assert "column 'count': 1 missing cell filled with the median, 5" in columns.describe()
-    assert pickle.loads(pickle.dumps(columns)) == columns == Columns.fit(frame.copy())
+    assert "column 'count': 2 missing cells filled with the median, 5" in columns.describe()
+    assert pickle.loads(pickle.dumps(columns)) == columns == fitted(**frame.copy())
 
 
 @given(st.permutations(range(4)), st.sampled_from([str, str.upper, " {} ".format]))
@@ -85,7 +86,11 @@ def test_unusable_cells_are_filled_and_reported():
     with pytest.warns(CellWarning, match="'pink' in row 1"):
         assert encoded(fitted(c=["a", "b", "b", "b"]), c=["A ", "pink"]) == [[0], [0.75]]
     with pytest.warns(CellWarning, match="'oops' in row 2"):
-        assert encoded(fitted(n=["1", "2", "oops", "7"]), n=["1", "2.5", "oops"]) == [[1], [2.5], [2]]
+        assert encoded(Columns.fit(pd.DataFrame({"n": ["1", "2", "oops", "7"]})), n=["1", "2.5", "oops"]) == [
+            [1],
+            [2.5],
+            [2],
+        ]
     with pytest.warns(CellWarning, match="filled in row 0"):
         assert encoded(fitted(n=[1, 2, 7]), n=[np.nan]) == [[2]]
     with pytest.raises(ValueError, match="must hold numbers, but has '3 m' in row 0"):
@@ -104,13 +109,49 @@ def test_many_gaps_get_an_input_of_their_own():
     assert encoded(columns, a=[3, None]) == [[3, 0], [2, 1]]
 
 
-def test_very_many_categories_are_bounded_with_a_warning():
-    frame = pd.DataFrame({"town": [f"t{i % 100}" for i in range(300)] + ["t99"]})
-    with pytest.warns(CellWarning, match="outside the 32 categories"):
-        inputs = Columns.fit(frame).encode(frame)
-    assert inputs.shape == (301, 33)
-    assert (inputs.sum(axis=1) == 1).all()
-    assert inputs[-1, -1] == 0
+def test_any_number_of_categories_gives_one_coded_input():
+    frame = pd.DataFrame({"x": 0.5, "town": [f"t{i % 100:02}" for i in range(300)] + ["once", None]})
+    columns = Columns.fit(frame)
+    assert columns == Columns.fit(frame[::-1])
+    assert columns.codes.tolist() == [0, 101]
+    assert columns.read(frame)[0][:, 1].tolist() == [*range(100)] * 3 + [100, 100]
+
+
+def test_ordered_categories_keep_their_order():
+    grades = list("zyxwvutsrq")
+    cells = pd.Categorical(grades * 2, ["unused", *grades], ordered=True)
+    assert encoded(fitted(grade=cells), grade=grades) == [[place] for place in range(10)]
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "cycles"),
+    [
+        ("min", 600, []),
+        ("h", 100, ["time of day sine", "time of day cosine"]),
+        ("12h", 10, ["time of day cosine"]),
+        ("D", 300, ["weekday"]),
+        ("W", 200, ["season sine", "season cosine"]),
+        ("MS", 60, ["season sine", "season cosine"]),
+        ("YS", 50, []),
+    ],
+)
+def test_a_date_gives_the_cycles_that_its_span_and_steps_show(step, count, cycles):
+    columns = fitted(t=pd.date_range("1965-01-01", periods=count, freq=step))
+    assert columns.input_names == ["t", *(f"t {name}" for name in cycles)]
+
+
+@pytest.mark.parametrize("zone", [None, "America/New_York", "Asia/Kolkata"])
+@pytest.mark.parametrize("written", [False, True])
+def test_cycles_follow_the_local_clock(zone, written):
+    times = pd.date_range("2021-01-01", periods=4000, freq="7h", tz=zone)
+    columns = fitted(t=times[:2500].astype(str) if written else times[:2500])
+    assert columns.codes.tolist() == [0, 0, 0, 7, 0, 0]
+    _, sine, cosine, weekday, _, winter = np.transpose(
+        encoded(columns, t=times.tz_convert("UTC") if zone else times)
+    )
+    assert_allclose(cosine + 1j * sine, np.exp(2j * np.pi * times.hour.to_numpy() / 24), atol=1e-9)
+    assert_array_equal(weekday, times.day_of_week)
+    assert_allclose(winter, np.cos(2 * np.pi * times.day_of_year / 365), atol=0.04)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from oracle import random_network
 from rbf_evo.tables import read_for_prediction, read_for_training
 
 HEADERLESS = "".join(f"{100_000 + 77 * i},{i % 10},{20 + i},{2 + i % 2 * 2}\n" for i in range(20))
-NAMED = "grade;x;y\n1;1,5;1,1\n2;2,5;2,2\nx;3,5;3,3\n"
+NAMED = "grade;x;y\n" + "1;1,5;1,1\n2;2,5;2,2\nx;3,5;3,3\n" * 2
 
 
 @pytest.fixture

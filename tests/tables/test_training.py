@@ -88,8 +88,8 @@ def test_arff_and_keel(saved):
     assert (data.task, data.y.to_dict()) == ("classification", {11: 1, 13: 2, 14: 3})
     assert [(column.name, column.levels, column.gaps) for column in data.columns.sources] == [
         ("top speed", (), 2),
-        ("make", ("a, b", "c"), 0),
-        ("doors", ("2", "4"), 0),
+        ("make", ("a, b",), 1),
+        ("doors", ("2",), 1),
     ]
 
 

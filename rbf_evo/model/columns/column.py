@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ...kernels.compile import Floats
 from . import spelling
+from .calendar import DAY, MONDAY, WEEK, YEAR, Clock, clock_of, local, shown_periods, zone_of
 from .spelling import BLANKS, FLAGS, NO_VALUE, fold, listed
 
 if TYPE_CHECKING:
@@ -20,15 +21,31 @@ if TYPE_CHECKING:
 
 KINDS = ("number", "flag", "date", "category")
 MOST_LEVELS = 32
+MOST_ONE_HOT = 8
+_CYCLES = {DAY: "time of day", WEEK: "weekday", YEAR: "season"}
 #: What an input takes from its column, where it is not the test for one level.
-VALUE, IS_MISSING = -1, -2
+VALUE, IS_MISSING, WAVE, WHOLE_DAYS = -1, -2, -3, -4
 
 
 class Input(NamedTuple):
-    """One numeric input. `take` is VALUE, IS_MISSING or a level's place; a missing cell gives `fill`."""
+    """One numeric input. A missing cell gives `fill`, and any other what `take` makes of its code.
+
+    VALUE is the code itself; IS_MISSING or a level's place is whether the code equals `take`.
+    With t = (local time − phase) mod period, WAVE is cos(2π t / period) and WHOLE_DAYS is ⌊t / 86400⌋.
+    """
 
     take: int
     fill: float
+    period: float = 0.0
+    phase: float = 0.0
+
+    def of(self, codes: Floats, times: Floats) -> Floats:
+        """The input (n,) for codes (n,) that are not missing, and the same codes as local times."""
+        if not self.period:
+            return codes if self.take == VALUE else codes == self.take
+        elapsed = times - self.phase
+        elapsed -= self.period * np.floor(elapsed / self.period)
+        return np.cos(2 * np.pi / self.period * elapsed) if self.take == WAVE else np.floor(elapsed / DAY)
 
 
 @dataclass(frozen=True)
@@ -44,32 +61,55 @@ class Column:
     levels: tuple[str, ...] = ()
     gaps: int = 0
     day_first: bool | None = None
+    clock: Clock = ()
 
     @classmethod
     def fit(cls, name: str, cells: Series) -> Column:
         column = cls(name, kind_of(cells))
         if column.kind == "category":
             counts = word_counts(cells)
-            levels = [word for word in counts if word not in BLANKS]
-            if len(levels) > MOST_LEVELS:  # A level that was seen once teaches nothing.
-                levels = sorted((w for w in levels if counts[w] > 1), key=lambda w: (-counts[w], w))
-            column = replace(column, levels=tuple(sorted(levels[:MOST_LEVELS])))
+            ordered = cells.dtype.name == "category" and cells.cat.ordered
+            words = dict.fromkeys(map(spelling.text, cells.cat.categories)) if ordered else sorted(counts)
+            # A text that one row has teaches nothing, and may be private.
+            column = replace(column, levels=tuple(w for w in words if counts[w] > 1 and w not in BLANKS))
         elif column.kind == "date" and cells.dtype.kind != "M":
             column = replace(column, day_first=spelling.is_day_first(list(word_counts(cells)), None))
         codes = column.read(cells)[0]
         known = codes[~np.isnan(codes)]
-        gaps = len(codes) - len(known)
-        marked = gaps >= max(5, len(codes) / 10) and len(known) > 0
-        if column.kind == "category":
-            count = len(column.levels)
+        count, gaps = len(column.levels), len(codes) - len(known)
+        marked = gaps >= max(5, len(codes) / 10) and len(known) > 0 and count <= MOST_ONE_HOT
+        if count > MOST_ONE_HOT:
+            inputs = [Input(VALUE, float(count))]
+        elif column.kind == "category":
             shares = np.bincount(known.astype(int), minlength=count) / max(len(known), 1)
             inputs = [Input(place, 0.0 if marked else float(shares[place])) for place in range(count)]
             inputs = inputs[1:] if count == 2 and not marked else inputs
         else:
-            inputs = [Input(VALUE, float(np.quantile(known, 0.5, method="lower")) if len(known) else 0.0)]
+            inputs = [Input(VALUE, _median(known))]
+        if column.kind == "date":
+            if cells.dtype.kind == "M":
+                clock = clock_of(cells.dt.tz)
+            else:
+                moments = (spelling.moment(word, column.day_first) for word in word_counts(cells))
+                clock = clock_of(zone_of(list(filter(None, moments))))
+            if cycles := _cycles(local(known, clock)):
+                column, inputs = replace(column, clock=clock), inputs + cycles
         if marked or not inputs:
             inputs.append(Input(IS_MISSING, 1.0))
         return replace(column, inputs=tuple(inputs), gaps=gaps)
+
+    @property
+    def codes(self) -> list[int]:
+        """For each input, how many whole numbers from 0 it takes if they only name something, else 0."""
+        counts = {VALUE: len(self.levels) + 1 if self.kind == "category" else 0, WHOLE_DAYS: 7}
+        return [counts.get(it.take, 0) for it in self.inputs]
+
+    def input_name(self, it: Input) -> str:
+        if it.take >= 0:
+            return f"{self.name}={self.levels[it.take]}"
+        if it.take == WAVE:
+            return f"{self.name} {_CYCLES[it.period]} {'sine' if it.phase else 'cosine'}"
+        return self.name + {VALUE: "", IS_MISSING: " missing", WHOLE_DAYS: " weekday"}[it.take]
 
     def read(self, cells: Series) -> tuple[Floats, NDArray[np.bool_]]:
         """The cells' codes (n,), NaN where there is none, and which of those cells were not blank."""
@@ -120,9 +160,9 @@ class Column:
 
     def expand(self, codes: Floats, out: Floats) -> None:
         """Write this column's inputs (n, len(inputs)) for codes (n,)."""
-        missing = np.isnan(codes)
-        for place, (take, fill) in enumerate(self.inputs):
-            out[:, place] = np.where(missing, fill, codes if take == VALUE else codes == take)
+        missing, times = np.isnan(codes), local(codes, self.clock)
+        for place, it in enumerate(self.inputs):
+            out[:, place] = np.where(missing, it.fill, it.of(codes, times))
 
     def complaints(self, cells: Series, codes: Floats, strays: NDArray[np.bool_]) -> list[str]:
         """A line about cells that could not be read, and one about gaps if training had none."""
@@ -148,7 +188,8 @@ class Column:
             facts += look_alikes(self.levels)
         elif self.kind == "date":
             order = {None: "", True: ", day first", False: ", month first"}[self.day_first]
-            facts.append(f"dates{order}, taken as time since 1970")
+            cycles = dict.fromkeys(_CYCLES[it.period] for it in self.inputs if it.period)
+            facts.append(", ".join([f"dates{order}", "taken as time since 1970", *cycles]))
         elif self.kind == "flag":
             facts.append("true or false, taken as 1 or 0")
         if self.gaps:
@@ -157,6 +198,22 @@ class Column:
             mark = ", and marked by an extra input" if self.inputs[-1].take == IS_MISSING else ""
             facts.append(f"{counted(self.gaps, 'missing cell')} filled{fill}{mark}")
         return [f"column {self.name!r}: {'; '.join(facts)}"] if facts else []
+
+
+def _median(values: Floats) -> float:
+    return float(np.quantile(values, 0.5, method="lower")) if len(values) else 0.0
+
+
+def _cycles(times: Floats) -> list[Input]:
+    """Inputs for the cycles that local times (n,) show."""
+    inputs = []
+    for period in shown_periods(times):
+        if period == WEEK:
+            weekday = Input(WHOLE_DAYS, 0.0, WEEK, MONDAY)
+            inputs.append(weekday._replace(fill=_median(weekday.of(times, times))))
+        else:
+            inputs += [Input(WAVE, 0.0, period, phase) for phase in (period / 4, 0.0)]
+    return [it for it in inputs if np.ptp(it.of(times, times)) > 0.1]
 
 
 def kind_of(cells: Series) -> str:

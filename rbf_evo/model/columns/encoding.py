@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...kernels.compile import Floats
 from ..arrays import as_rows, is_table
-from .column import IS_MISSING, VALUE, Column
+from .column import VALUE, Column
 from .spelling import find_columns, text
 
 if TYPE_CHECKING:
@@ -69,18 +70,18 @@ class Columns:
     @property
     def input_names(self) -> list[str]:
         """A name for each of the d inputs, such as "area", "area missing" or "town=Brno"."""
-        endings = {VALUE: "", IS_MISSING: " missing"}
-        return [
-            column.name + (endings[take] if take in endings else f"={column.levels[take]}")
-            for column in self.sources
-            for take, _ in column.inputs
-        ]
+        return [column.input_name(it) for column in self.sources for it in column.inputs]
+
+    @cached_property
+    def codes(self) -> NDArray[np.int64]:
+        """(d,): k for an input whose values 0 to k − 1 only name a category or a weekday, else 0."""
+        return np.array([count for column in self.sources for count in column.codes], np.int64)
 
     @cached_property
     def all_numeric(self) -> bool:
         """Whether each column is a number that gives one input, so that a bare array means the same."""
         return all(
-            column.kind in ("number", "flag") and [take for take, _ in column.inputs] == [VALUE]
+            column.kind in ("number", "flag") and [it.take for it in column.inputs] == [VALUE]
             for column in self.sources
         )
 

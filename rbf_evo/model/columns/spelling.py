@@ -45,14 +45,14 @@ def flag(word: str) -> float:
     return FLAGS.get(word.lower(), number(word))
 
 
-def seconds(word: str, day_first: bool | None) -> float:
-    """A date as seconds since 1970, or NaN. One with no time zone counts as UTC."""
+def moment(word: str, day_first: bool | None) -> datetime | None:
+    """The date and time that a word spells, if any."""
     if found := _YEAR_FIRST.fullmatch(word):
         year, month, day, clock = found.groups()
     elif found := DAY_AND_MONTH.fullmatch(word):
         month, _, day, year, clock = found.groups()
         if day_first is None and day != month:
-            return math.nan
+            return None
         if day_first:
             day, month = month, day
     elif found := _NAMED_MONTH.fullmatch(word):
@@ -60,16 +60,21 @@ def seconds(word: str, day_first: bool | None) -> float:
         day, name = sorted(re.findall(r"\w+", start.lower()), key=len)
         month = str(_MONTHS.index(name[:3]) + 1 if name[:3] in _MONTHS else 0)
     else:
-        return math.nan
+        return None
     if len(year) == 2:
         year = ("19" if int(year) > 68 else "20") + year
     if found := _CLOCK.fullmatch(clock):
         hour, rest, half = found.groups()
         clock = f"T{int(hour) % 12 + 12 * (half.upper() == 'PM') if half else hour:0>2}{rest}"
     with suppress(ValueError):
-        moment = datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{clock.replace(' UTC', 'Z')}")
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return math.nan
+        return datetime.fromisoformat(f"{year}-{month:0>2}-{day:0>2}{clock.replace(' UTC', 'Z')}")
+    return None
+
+
+def seconds(word: str, day_first: bool | None) -> float:
+    """A date as seconds since 1970, or NaN. One with no time zone counts as UTC."""
+    found = moment(word, day_first)
+    return found.replace(tzinfo=found.tzinfo or UTC).timestamp() if found else math.nan
 
 
 def is_day_first(words: Sequence[str], otherwise: bool | None) -> bool | None:

@@ -36,7 +36,7 @@ def recipe(columns: Columns) -> Recipe:
     rows = [
         (place, len(column.levels) if column.kind == "category" else -1, take, fill)
         for place, column in enumerate(columns.sources)
-        for take, fill in column.inputs
+        for take, fill, *_ in column.inputs
     ]
     source, levels, take, fill = np.array(rows).T
     return Recipe(source.astype(np.int64), levels.astype(np.int64), take.astype(np.int64), fill)
