@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from .. import plot
-from ..api.config_file import Settings, connected, read_config
+from ..api.config_file import Settings, read_config
 from ..model.columns import CellWarning
 from ..study.comparison import compare
 from .output import say
@@ -27,8 +27,7 @@ def run(arguments: Namespace) -> None:
     if len(configs) == 1:
         configs["(defaults)"] = Settings().config.replace(task=data.task)
     options = given(arguments, "seeds", "work", "generations", "max_time", "test_share")
-    with connected(workers) as pool:
-        comparison = compare(data.X, data.y, configs, workers=pool, **options)
+    comparison = compare(data.X, data.y, configs, workers=workers, **options)
     print(comparison)
     if figure:
         plot.convergence(comparison, ax=figure.subplots())

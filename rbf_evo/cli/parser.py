@@ -155,7 +155,7 @@ def _workers(parser: argparse.ArgumentParser) -> None:
         "--workers",
         metavar="N",
         type=lambda word: int(word) if word.isdecimal() else word,
-        help="threads (default: all cores), or a Dask scheduler's address; the result is the same",
+        help="N threads (default: all cores), processes:N, or a Dask scheduler's address; same result",
     )
 
 

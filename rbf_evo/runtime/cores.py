@@ -2,12 +2,12 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from threadpoolctl import OpenBLASController, ThreadpoolController
+from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
 _originals: list[list[int]] = []  # The caller's counts, once for each current user of the pin.
@@ -30,13 +30,24 @@ def _libraries() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
+def _setter(library: Any) -> Callable[[int], Any]:
+    """OpenBLAS is asked directly: threadpoolctl 3.8 heeds only one thread, and runs start in any."""
+    if library.internal_api != "openblas" or library.threading_layer == "openmp":
+        return library.set_num_threads
+    names = (f"{vendor}openblas_set_num_threads{bits}" for vendor in ("", "scipy_") for bits in ("", "64_"))
+    found = (getattr(library.dynlib, name) for name in names if hasattr(library.dynlib, name))
+    return next(found, library.set_num_threads)
+
+
 def _set_threads(counts: list[int]) -> None:
-    # threadpoolctl ignores all threads but the one that last set OpenBLAS, unless told to forget it.
     for library, count in zip(_libraries(), counts, strict=True):
         if library.get_num_threads() != count:
-            OpenBLASController.clear_controlling_thread(force=True)
-            library.set_num_threads(count)
-            OpenBLASController.clear_controlling_thread(force=True)
+            _setter(library)(count)
+
+
+def pin_blas() -> None:
+    """Hold BLAS to one thread, and never restore it: for a thread that serves `single_threaded_blas`."""
+    _set_threads([1] * len(_libraries()))
 
 
 @contextmanager
@@ -48,7 +59,7 @@ def single_threaded_blas() -> Iterator[None]:
     """
     with _lock:
         _originals.append(_originals[0] if _originals else [it.get_num_threads() for it in _libraries()])
-        _set_threads([1] * len(_libraries()))
+        pin_blas()
     try:
         yield
     finally:

@@ -1,20 +1,17 @@
-"""Where tasks run: here, on threads, on an executor or on a Dask cluster. Results come in order."""
+"""Where tasks run: here, on threads, in other processes or on a Dask cluster. Results come in order."""
 
-import pickle
-import threading
-import uuid
-from collections import OrderedDict, deque
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
-
-import cloudpickle
 
 from ..settings.config import whole_number
 from .cores import single_threaded_blas, usable_cores
+from .remote import Cluster, Remote, dask_client, local_processes
+from .threads import Threads
 
-_AHEAD_OF_REMOTE = 1024
+_MOST_UNDER_WAY = 1024  # Tasks, where the number of workers is not ours to know.
 
 
 class Workers:
@@ -37,116 +34,90 @@ class Workers:
 
 
 class _Pool(Workers):
-    """On an executor that shares our memory, with up to `ahead` tasks under way."""
+    """Runs `call(function, *task)` on an executor's threads, with up to `ahead` tasks under way."""
 
-    def __init__(self, context: Any, executor: Any, ahead: int) -> None:
-        self.context, self.executor, self.ahead = context, executor, ahead
+    def __init__(self, context: Any, executor: Executor, call: Callable[..., Any], ahead: int) -> None:
+        self.context, self.executor, self.call, self.ahead = context, executor, call, ahead
 
     def _results(self, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Any:
-        pending: deque[tuple[Any, tuple[Any, ...]]] = deque()
+        pending: deque[Future[Any]] = deque()
         try:
             for task in tasks:
-                pending.append((self._submit(function, task), task))
-                while pending and (len(pending) >= self.ahead or pending[0][0].done()):
-                    yield self._collect(function, *pending.popleft())
+                pending.append(self.executor.submit(self.call, function, *task))
+                while pending and (len(pending) >= self.ahead or pending[0].done()):
+                    yield _first_result(pending)
             while pending:
-                yield self._collect(function, *pending.popleft())
+                yield _first_result(pending)
         finally:
-            for future, _ in pending:
+            for future in pending:
                 future.cancel()
 
-    def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
-        return self.executor.submit(single_threaded_blas()(function), self.context, *task)
 
-    def _collect(self, function: Callable[..., Any], future: Any, task: tuple[Any, ...]) -> Any:
-        return future.result()
-
-
-class _Processes(_Pool):
-    """On any other executor. Tasks name the context; only a process that lacks it is sent it."""
-
-    def __init__(self, context: Any, executor: Executor) -> None:
-        super().__init__(context, executor, _AHEAD_OF_REMOTE)
-        self.token, self.payload = uuid.uuid4().hex, cloudpickle.dumps(context)
-
-    def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
-        return self.executor.submit(_run_remotely, self.token, None, function, task)
-
-    def _collect(self, function: Callable[..., Any], future: Any, task: tuple[Any, ...]) -> Any:
-        found, result = future.result()
-        if not found:  # The context may have arrived since, so ask again before sending it.
-            found, result = self._submit(function, task).result()
-        if not found:
-            found, result = self.executor.submit(
-                _run_remotely, self.token, self.payload, function, task
-            ).result()
-        return result
+def _first_result(pending: deque[Future[Any]]) -> Any:
+    while not pending[0].done():
+        with suppress(TimeoutError):  # In short waits, which Ctrl-C can end on Windows too.
+            pending[0].exception(timeout=0.2)
+    return pending.popleft().result()
 
 
-class _Cluster(_Pool):
-    """On a Dask client. Every worker gets the context, so a run outlives any but the last of them."""
-
-    def __init__(self, context: Any, client: Any) -> None:
-        super().__init__(context, client, _AHEAD_OF_REMOTE)
-        self.token = uuid.uuid4().hex
-        self.payload = client.scatter(cloudpickle.dumps(context), broadcast=True, hash=False)
-
-    def _submit(self, function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
-        # As one opaque object, or Dask would search the task for keys and collections.
-        return self.executor.submit(
-            _run_pickled, self.token, self.payload, pickle.dumps((function, task)), pure=False
-        )
-
-
-_contexts: OrderedDict[str, Any] = OrderedDict()
-_contexts_lock = threading.Lock()
-
-
-def _run_remotely(
-    token: str, payload: bytes | None, function: Callable[..., Any], task: Any
-) -> tuple[bool, Any]:
-    with _contexts_lock:
-        if token not in _contexts:
-            if payload is None:
-                return False, None
-            _contexts[token] = pickle.loads(payload)
-            if len(_contexts) > 4:
-                _contexts.popitem(last=False)
-        _contexts.move_to_end(token)
-        context = _contexts[token]
-    with single_threaded_blas():
-        return True, function(context, *task)
-
-
-def _run_pickled(token: str, payload: bytes, call: bytes) -> Any:
-    return _run_remotely(token, payload, *pickle.loads(call))[1]
+def check_workers(workers: Any) -> None:
+    """Raise a ValueError unless `open_workers` takes this."""
+    if isinstance(workers, str):
+        kind, colon, count = workers.partition(":")
+        if (colon and not (count.isdecimal() and int(count))) if kind == "processes" else not colon:
+            raise ValueError(
+                'workers must be a number of threads, "processes", "processes:N" with N from 1 up, '
+                f"or a Dask scheduler's address like tcp://HOST:8786, not {workers!r}"
+            )
+    elif not (workers is None or isinstance(workers, Executor) or hasattr(workers, "scatter")):
+        whole_number("workers", workers, 1)
 
 
 @contextmanager
 def open_workers(
     workers: Any, context: Any, stop: Callable[[], None], brief: bool = False
 ) -> Iterator[Workers]:
-    """`workers` is a number of threads, None for all cores, an executor or a Dask client.
+    """`workers` is a number of threads, "processes:N", an executor, or a Dask client or its address.
+    None is a thread for each core, and "processes" a process for each.
 
     `stop` must make running tasks give up. `brief` tasks are not worth handing to a thread.
     """
-    if hasattr(workers, "scatter"):
-        yield _Cluster(context, workers)
-    elif isinstance(workers, ThreadPoolExecutor):
-        yield _Pool(context, workers, _AHEAD_OF_REMOTE)
-    elif isinstance(workers, Executor):
-        yield _Processes(context, workers)
-    else:
-        count = usable_cores() if workers is None else whole_number("workers", workers, 1)
-        if brief:
+
+    def here(function: Callable[..., Any], *task: Any) -> Any:
+        return function(context, *task)
+
+    check_workers(workers)
+    with ExitStack() as stack:
+        stack.enter_context(single_threaded_blas())
+        if isinstance(workers, ThreadPoolExecutor):
+            yield _Pool(context, workers, single_threaded_blas()(here), _MOST_UNDER_WAY)
+        elif isinstance(workers, str | Executor) or hasattr(workers, "scatter"):
+            yield _elsewhere(workers, context, stack)
+        elif brief:
             yield Workers(context)
-            return
-        # Even one worker gets a thread: a kernel cannot be interrupted, but waiting for it can.
-        executor = ThreadPoolExecutor(count, "rbf_evo")
-        try:
-            yield _Pool(context, executor, 1 if count == 1 else 4 * count)
-        except BaseException:
-            stop()
-            executor.shutdown(wait=False, cancel_futures=True)
-            raise
-        executor.shutdown(cancel_futures=True)
+        else:
+            # Even one worker gets a thread: a kernel cannot be interrupted, but waiting for it can.
+            threads = Threads(usable_cores() if workers is None else int(workers))
+            try:
+                yield _Pool(context, threads, here, 1 if threads.count == 1 else 4 * threads.count)
+                threads.finish()
+            except BaseException:
+                stop()
+                threads.abandon()
+                raise
+
+
+def _elsewhere(workers: Any, context: Any, stack: ExitStack) -> Workers:
+    """Workers in other processes. Each task under way has a thread here, which waits for it."""
+    if isinstance(workers, str):
+        kind, _, count = workers.partition(":")
+        opened = (
+            local_processes(int(count or usable_cores())) if kind == "processes" else dask_client(workers)
+        )
+        workers = stack.enter_context(opened)
+    remote = (Remote if isinstance(workers, Executor) else Cluster)(context, workers)
+    # Two for each process, so that none idles. More would only send the context more often.
+    threads = Threads(2 * getattr(workers, "_max_workers", _MOST_UNDER_WAY // 2))
+    stack.callback(threads.finish, 0)
+    stack.callback(remote.close)
+    return _Pool(context, threads, remote.call, _MOST_UNDER_WAY)
