@@ -4,11 +4,8 @@ To add one, give its formula in FORMULAS and a branch in `activate`.
 """
 
 import math
-from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+import numpy as np
 
 from .compile import Floats, inner
 
@@ -28,18 +25,6 @@ _TAYLOR = tuple(1.0 / math.factorial(power) for power in range(12, -1, -1))
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
-@intrinsic
-def _power_of_two(typing_context: Any, rounded: Any) -> Any:
-    """2**k from k + _ROUNDER, by moving k into the exponent bits."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        integer = ir.IntType(64)
-        exponent = builder.add(builder.bitcast(values[0], integer), integer(1023))
-        return builder.bitcast(builder.shl(exponent, integer(52)), ir.DoubleType())
-
-    return types.float64(types.float64), generate
-
-
 @inner
 def decay(s: float) -> float:
     """exp(-s) for s >= 0, as a polynomial, because a call to exp does not vectorise.
@@ -52,7 +37,8 @@ def decay(s: float) -> float:
     value = 0.0
     for coefficient in _TAYLOR:
         value = value * rest + coefficient
-    return 0.0 if s > 230.0 else value * _power_of_two(rounded)
+    power_of_two = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52)  # k in the exponent's bits
+    return 0.0 if s > 230.0 else value * power_of_two.view(np.float64)
 
 
 @inner

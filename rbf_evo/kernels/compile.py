@@ -8,16 +8,14 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.extending import is_jitted
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_FOLDER = Path(__file__).parent
-# numba checks only a kernel's own file for edits, and so misses an edited callee.
-# A cache folder named after all the kernel files does not.
-_SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(_FOLDER.glob("*.py"))))
-_CACHE = Path(numba.config.CACHE_DIR or _FOLDER / "__pycache__", _SOURCES.hexdigest()[:16])
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_EDITION = hashlib.sha256(_SOURCES).hexdigest()[:8]
 
 
 def _compiler(**options: Any) -> Callable[[Function], Function]:
@@ -27,10 +25,12 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
         compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)(
             function
         )
-        users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(_CACHE)
-        with suppress(RuntimeError):  # No folder is writable: compile in every process.
-            compiled.enable_caching()
-        numba.config.CACHE_DIR = users_folder
+        if is_jitted(compiled):  # Not under NUMBA_DISABLE_JIT.
+            # numba checks only a kernel's own file for edits, and so misses an edited callee.
+            # It names the cache files after this name, which changes with any of the kernel files.
+            function.__qualname__ += f"_{_EDITION}"
+            with suppress(RuntimeError):  # No folder is writable: compile in every process.
+                compiled.enable_caching()
         return cast(Function, compiled)
 
     return decorate

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from numba.core import event
+from numba.extending import is_jitted
 
 from . import lbfgs, marquardt, subset
 from .memory import Tiles
@@ -30,6 +31,8 @@ class _Notice(event.Listener):
 @cache
 def warm_up() -> None:
     """If the cache is cold, say so and fill it, so that no later call or process pauses unexplained."""
+    if not is_jitted(settle):
+        raise RuntimeError("fitting needs numba's compiler: unset NUMBA_DISABLE_JIT")
     rows = Tiles(
         np.ones((1, 1, 8)),
         np.ones((1, 1, 8)),
