@@ -8,7 +8,6 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..choices import one_of
 from ..kernels.compile import Floats
@@ -16,6 +15,7 @@ from .atomic import write_atomically
 from .columns import Columns, Layout
 from .columns.calendar import DAY, WEEK, YEAR
 from .columns.column import IS_MISSING, KINDS, VALUE, WAVE, WHOLE_DAYS, Column, Input
+from .labels import label_type, plain_labels, read_labels
 from .network import RBFNetwork
 from .scaling import FIELDS, Scaling
 from .target import NO_FLOOR, Target
@@ -25,9 +25,6 @@ VERSION = 2
 MOST_BYTES = 128 * 2**20
 _ARRAYS = ("centers", "widths", "norms", "weights", "linear", "bias")
 _TARGET_ARRAYS = ("offset", "scale", "bend", "floor")
-_LABEL_TYPES = ("str", "object", "bool", "float16", "float32", "float64") + tuple(
-    f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-)
 _NONE = type(None)
 
 
@@ -65,7 +62,7 @@ def to_document(network: RBFNetwork) -> dict[str, Any]:
             "flat": bool(target.flat),
             **{name: np.asarray(getattr(target, name), float).tolist() for name in _TARGET_ARRAYS},
             "labels": None if target.labels is None else plain_labels(target.labels),
-            "label_type": None if target.labels is None else _label_type(target.labels),
+            "label_type": None if target.labels is None else label_type(target.labels),
         },
         **{name: arrays[name].astype(float).tolist() for name in _ARRAYS},
     }
@@ -96,14 +93,6 @@ def checksum(document: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
 
 
-def plain_labels(labels: NDArray[Any]) -> list[Any]:
-    """Labels (classes,) as Python's own numbers, booleans and text."""
-    values = [label.item() if isinstance(label, np.generic) else label for label in labels]
-    if labels.dtype.kind in "mM" or not all(isinstance(value, str | int | float) for value in values):
-        raise ValueError(f"only numbers, booleans and text can be stored as labels, not {labels[0]!r}")
-    return values
-
-
 def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     """The same network as a document of the current version."""
     document = copy.deepcopy(document)
@@ -114,10 +103,6 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
     outputs = len(_field(document, "bias", list))
     link = {"bend": [0.0] * outputs, "floor": [NO_FLOOR] * outputs}
     return document | {"target": _field(document, "target", dict) | link}
-
-
-def _label_type(labels: NDArray[Any]) -> str:
-    return "str" if labels.dtype.kind in "UT" else labels.dtype.name
 
 
 def _too_large() -> str:
@@ -190,10 +175,9 @@ def _read_target(record: dict[str, Any], outputs: int) -> Target:
     arrays = {key: _numbers(_field(record, key, list), key, (outputs,)) for key in _TARGET_ARRAYS}
     labels, flat = _field(record, "labels", list, _NONE), _field(record, "flat", bool)
     if labels is not None:
-        dtype = one_of("label_type", _field(record, "label_type", str), _LABEL_TYPES)
         if len(labels) != max(outputs, 2) or not all(isinstance(v, str | int | float) for v in labels):
             raise ValueError(f"a network of {outputs} outputs needs {max(outputs, 2)} labels")
-        labels = np.array(labels, dtype=dtype)
+        labels = read_labels(labels, _field(record, "label_type", str))
     elif flat and outputs > 1:
         raise ValueError(f"a flat target has one output, not {outputs}")
     names = None if _field(record, "names", list, _NONE) is None else _texts(record, "names")

@@ -1,5 +1,6 @@
 import errno
 import os
+import time
 
 import pytest
 
@@ -41,3 +42,25 @@ def test_errors_name_the_path(tmp_path):
         write_atomically(tmp_path / "absent" / "model", b"")
     with pytest.raises(OSError, match="is a folder"):
         write_atomically(tmp_path, b"")
+
+
+def refuse(*arguments, **options):
+    raise PermissionError(errno.EACCES, "Access is denied")
+
+
+def test_a_refused_chmod_costs_nothing_and_opens_nothing(tmp_path, monkeypatch):
+    path = tmp_path / "model.json"
+    path.touch(0o600)
+    monkeypatch.setattr(os, "chmod", refuse)
+    write_atomically(path, b"new")
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new", 0o600)
+
+
+def test_a_replacement_is_tried_again_for_a_while(tmp_path, monkeypatch):
+    path, answers = tmp_path / "model.json", iter([refuse, refuse, os.replace])
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(os, "replace", lambda *paths: next(answers, refuse)(*paths))
+    write_atomically(path, b"old")
+    with pytest.raises(PermissionError, match=r"model\.json: Access is denied"):
+        write_atomically(path, b"new")
+    assert [it.read_bytes() for it in tmp_path.iterdir()] == [b"old"]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...kernels.activations import FORMULAS
 from ..columns import Columns
 from ..columns.column import VALUE
-from ..file import plain_labels
+from ..labels import plain_labels
 from ..network import RBFNetwork
 from ..scaling import FIELDS
 from .parts import metrics, recipe

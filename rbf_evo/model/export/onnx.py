@@ -9,7 +9,7 @@ import numpy as np
 from ...kernels.activations import FORMULAS
 from ..columns import Columns
 from ..columns.column import VALUE
-from ..file import plain_labels
+from ..labels import plain_labels
 from ..network import RBFNetwork
 from ..scaling import Scaling
 from .parts import metrics, recipe

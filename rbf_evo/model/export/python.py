@@ -10,7 +10,7 @@ import numpy as np
 from ...kernels.activations import FORMULAS
 from ..columns import Columns, spelling
 from ..columns.column import VALUE
-from ..file import plain_labels
+from ..labels import label_type, plain_labels
 from ..network import RBFNetwork
 from ..scaling import FIELDS
 from .parts import metrics, recipe
@@ -156,7 +156,7 @@ def render(network: RBFNetwork) -> bytes:
         arrays |= {"target_offset": target.offset, "target_scale": target.scale}
         functions = _REGRESSION.format("[:, 0]" if target.flat else "")
     else:
-        dtype = "str" if target.labels.dtype.kind in "UT" else target.labels.dtype.name
+        dtype = label_type(target.labels) if target.labels.dtype.kind in "biuf" else None
         constants.append(f"LABELS = np.array({plain_labels(target.labels)!a}, dtype={dtype!r})")
         functions = _CLASSIFIER
     reader = _ARRAY_READER
