@@ -3,10 +3,11 @@
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from joblib import effective_n_jobs
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import check_random_state
+from sklearn.utils import check_consistent_length, check_random_state, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
@@ -51,18 +52,21 @@ class _RBFEstimator(BaseEstimator):
             task=self._task, **{name: value for name, value in settings.items() if value is not None}
         )
         seed = self.random_state
-        if seed is not None and not isinstance(seed, Integral):
-            seed = check_random_state(seed).randint(2**31)
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31 - 1)
+        X = self._checked(X, reset=True)
+        if y is not None:
+            y, sample_weight = self._targets(y, sample_weight)
         self.result_ = evolve(
-            self._checked(X, reset=True),
-            None if y is None else self._targets(y),
+            X,
+            y,
             config,
             sample_weight=sample_weight,
             groups=groups,
             seed=seed,
             generations=self.generations,
             max_time=self.max_time,
-            workers=None if self.n_jobs is None else effective_n_jobs(self.n_jobs),
+            workers=effective_n_jobs(self.n_jobs),
             progress=False,
         )
         self.network_ = self.result_.best
@@ -83,16 +87,17 @@ class _RBFEstimator(BaseEstimator):
                 return X
         return validate_data(self, X, reset=reset, skip_check_array=True)
 
-    def _targets(self, y: Any) -> Any:
-        return y
+    def _targets(self, y: Any, sample_weight: Any) -> tuple[Any, Any]:
+        return y, sample_weight
 
 
 class RBFRegressor(RegressorMixin, _RBFEstimator):
     """An evolved RBF network for one or many numeric targets.
 
     `units`, `norm`, `activation` and `regularization`, where given, replace those of `config`.
-    `n_jobs=None` uses all cores, or one inside another parallel loop. Fitting sets `network_`, the
-    chosen `RBFNetwork`, and `result_`, the whole `Result`.
+    `random_state=None` draws a seed from NumPy's global generator. `n_jobs=None` is one thread,
+    unless a `joblib.parallel_config` says otherwise, and -1 is all cores. Fitting sets `network_`,
+    the chosen `RBFNetwork`, and `result_`, the whole `Result`.
     """
 
     _task = "regression"
@@ -104,9 +109,40 @@ class RBFRegressor(RegressorMixin, _RBFEstimator):
 
 
 class RBFClassifier(ClassifierMixin, _RBFEstimator):
-    """An evolved RBF network that gives class probabilities. Its parameters are `RBFRegressor`'s."""
+    """An evolved RBF network that gives class probabilities. It has `RBFRegressor`'s parameters.
+
+    `class_weight`, a dict from labels to weights, multiplies `sample_weight`. With "balanced", all
+    classes weigh the same in total.
+    """
 
     _task = "classification"
+
+    def __init__(
+        self,
+        *,
+        units: int | tuple[int, int] | None = None,
+        norm: str | None = None,
+        activation: str | None = None,
+        regularization: float | None = None,
+        class_weight: dict[Any, float] | str | None = None,
+        config: Config | None = None,
+        generations: int | None = None,
+        max_time: float | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(
+            units=units,
+            norm=norm,
+            activation=activation,
+            regularization=regularization,
+            config=config,
+            generations=generations,
+            max_time=max_time,
+            random_state=random_state,
+            n_jobs=n_jobs,
+        )
+        self.class_weight = class_weight
 
     @property
     def classes_(self) -> Any:
@@ -117,8 +153,21 @@ class RBFClassifier(ClassifierMixin, _RBFEstimator):
         check_is_fitted(self, "network_")
         return self.network_.predict_proba(self._checked(X, reset=False))
 
-    def _targets(self, y: Any) -> Any:
+    def _targets(self, y: Any, sample_weight: Any) -> tuple[Any, Any]:
         labels = column_or_1d(y, warn=True)
         if labels.dtype.kind == "f":
             check_classification_targets(finite_floats(labels, "y"))
-        return y if hasattr(y, "name") else labels  # A Series keeps its name.
+        if self.class_weight is not None:
+            sample_weight = _weighted_by_class(self.class_weight, labels, sample_weight)
+        return y if hasattr(y, "name") else labels, sample_weight  # A Series keeps its name.
+
+
+def _weighted_by_class(class_weight: Any, labels: NDArray[Any], sample_weight: Any) -> Floats:
+    """Each row's weight (n,), times that of its class."""
+    weights = np.ones(len(labels)) if sample_weight is None else finite_floats(sample_weight, "sample_weight")
+    check_consistent_length(labels, weights)
+    classes, places = np.unique(labels, return_inverse=True)
+    if class_weight != "balanced":
+        return weights * compute_class_weight(class_weight, classes=classes, y=labels)[places]
+    totals = np.bincount(places, weights)  # Before 1.7, scikit-learn's own would count rows.
+    return weights * totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)[places]

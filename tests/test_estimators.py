@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from samples import QUICK
 from sklearn.datasets import load_iris
 from sklearn.model_selection import GridSearchCV
@@ -10,7 +11,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from rbf_evo import RBFClassifier, RBFRegressor, evolve
+from rbf_evo import RBFClassifier, RBFRegressor, estimators, evolve
 
 
 @parametrize_with_checks([RBFRegressor(), RBFClassifier()])
@@ -45,3 +46,40 @@ def test_frames_are_read_by_name(wave):
     assert (model.predict(frame[["kind", "c", "a", "b"]]) == model.predict(frame)).all()
     with pytest.raises(ValueError, match="'b'"):
         model.predict(frame.drop(columns="b"))
+
+
+def test_no_random_state_follows_numpys_global_generator(wave):
+    def seeds():
+        np.random.seed(7)
+        return [RBFRegressor(config=QUICK, generations=0).fit(*wave).result_.seed for _ in range(2)]
+
+    first = seeds()
+    assert first == seeds()
+    assert first[0] != first[1]
+
+
+def test_no_n_jobs_is_one_thread_unless_joblib_says_otherwise(wave, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        estimators,
+        "evolve",
+        lambda *data, **options: asked.append(options["workers"]) or evolve(*data, **options),
+    )
+    model = RBFRegressor(config=QUICK, generations=0).fit(*wave)
+    with parallel_config("threading", n_jobs=3):
+        model.fit(*wave)
+    assert asked == [1, 3]
+
+
+def test_class_weights_multiply_the_rows_weights(wave):
+    X, y, weights = wave[0], np.where(np.arange(160) < 32, "rare", "usual"), np.ones(160)
+    weights[:32] = 2  # So the classes weigh 64 and 128.
+
+    def chances(class_weight, sample_weight):
+        model = RBFClassifier(config=QUICK, generations=0, random_state=0, class_weight=class_weight)
+        return model.fit(X, y, sample_weight).predict_proba(X).tolist()
+
+    assert chances({"rare": 4}, weights) == chances(None, np.where(y == "rare", 8, 1))
+    assert chances("balanced", weights) == chances(None, np.where(y == "rare", 3, 0.75))
+    with pytest.raises(ValueError, match="class_weight"):
+        chances({"unknown": 2}, None)
