@@ -28,7 +28,7 @@ class Checkpoint:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
-        self.lock = FileLock(f"{self.path}.lock", blocking=False)
+        self.lock = FileLock(f"{self.path}.lock", timeout=0)
         self.stored: snapshot.Snapshot | None = None
         self.identity: dict[str, Any] = {}
         self.unsaved: State | None = None
