@@ -102,6 +102,18 @@ class RBFRegressor(RegressorMixin, _RBFEstimator):
 
     _task = "regression"
 
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """Values shaped like the training target; with `return_std`, their standard deviations too."""
+        if not return_std:
+            return super().predict(X)
+        check_is_fitted(self, "network_")
+        return self.network_.predict(self._checked(X, reset=False), return_std=True)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """The low and high ends, shaped like `predict`, that hold this share of new observations."""
+        check_is_fitted(self, "network_")
+        return self.network_.predict_interval(self._checked(X, reset=False), coverage)
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True

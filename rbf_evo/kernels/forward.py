@@ -124,10 +124,11 @@ def forward(
     activation: int,
     work: Floats,
     outputs: Floats,
-    slopes: Floats,
+    details: Floats,
 ) -> bool:
-    """Write the outputs (n, m) for raw rows (n, d), and dφ/ds to `slopes` (h, n) unless it is empty.
+    """Write the outputs (n, m) for raw rows (n, d).
 
+    Unless it is empty, `details` (2h + d, n) gets each unit's dφ/ds, each unit's φ, and u.
     Returns whether every cell was finite.
     """
     n, d = rows.shape
@@ -148,9 +149,14 @@ def forward(
                 weight = linear[k, s]
                 for t in range(count):
                     sums[s, t] += weight * straight[k, t]
+        for k in range(d if len(details) else 0):
+            for t in range(count):
+                details[2 * h + k, start + t] = straight[k, t]
         for j in range(h):
             _distances(warped, centers[j], norms[j], 1.0 / widths[j], partial, values[:count])
-            activate(activation, values[:count], slopes[j, start:] if len(slopes) else slope)
+            activate(activation, values[:count], details[j, start:] if len(details) else slope)
+            for t in range(count if len(details) else 0):
+                details[h + j, start + t] = values[t]
             for s in range(m):
                 weight = weights[j, s]
                 for t in range(count):

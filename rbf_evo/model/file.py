@@ -4,13 +4,14 @@ import copy
 import hashlib
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 import numpy as np
 
 from ..choices import one_of
 from ..kernels.compile import Floats
+from . import bands
 from .atomic import write_atomically
 from .columns import Columns, Layout
 from .columns.calendar import DAY, WEEK, YEAR
@@ -19,6 +20,7 @@ from .labels import label_type, plain_labels, read_labels
 from .network import RBFNetwork
 from .scaling import FIELDS, Scaling
 from .target import NO_FLOOR, Target
+from .uncertainty import Domain, Noise, Uncertainty
 
 FORMAT = "rbf_evo network"
 VERSION = 2
@@ -65,6 +67,7 @@ def to_document(network: RBFNetwork) -> dict[str, Any]:
             "label_type": None if target.labels is None else label_type(target.labels),
         },
         **{name: arrays[name].astype(float).tolist() for name in _ARRAYS},
+        "uncertainty": _plain_uncertainty(bands.stored(network)),
     }
     _read_network(document)  # What could not be loaded is not written.
     return document | {"checksum": checksum(document)}
@@ -102,7 +105,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
             source["clock"] = []
     outputs = len(_field(document, "bias", list))
     link = {"bend": [0.0] * outputs, "floor": [NO_FLOOR] * outputs}
-    return document | {"target": _field(document, "target", dict) | link}
+    return document | {"target": _field(document, "target", dict) | link, "uncertainty": None}
 
 
 def _too_large() -> str:
@@ -157,18 +160,42 @@ def _rows(record: Any, key: str, width: int) -> list[list[float]]:
 def _read_network(document: dict[str, Any]) -> RBFNetwork:
     arrays: dict[str, Any] = {name: _numbers(_field(document, name, list), name) for name in _ARRAYS}
     inputs, outputs = arrays["centers"].shape[-1], len(arrays["bias"])
-    fields = _field(document, "scaling", dict)
-    scaling = {name: _numbers(_field(fields, name, list), name, (inputs,)) for name in FIELDS}
+    table = _field(document, "scaling", dict)
+    scaling = {name: _numbers(_field(table, name, list), name, (inputs,)) for name in FIELDS}
     if not scaling["scale"].all() or (scaling["low"] > scaling["high"]).any():
         raise ValueError("the scaling has a scale of 0, or a low above its high")
     columns = _field(document, "columns", dict, _NONE)
-    return RBFNetwork(
+    network = RBFNetwork(
         **arrays,
         activation=_field(document, "activation", str),
         scaling=Scaling(np.array(list(scaling.values()))),
         target=_read_target(_field(document, "target", dict), outputs),
         columns=None if columns is None else _read_columns(columns, inputs),
     )
+    if record := _field(document, "uncertainty", dict, _NONE):
+        noise = None if network.labels is not None else _read_numbers(Noise, _field(record, "noise", dict))
+        network.uncertainty = Uncertainty(_read_numbers(Domain, _field(record, "domain", dict)), noise)
+        if bands.stored(network) is None:
+            raise ValueError("the arrays in the field 'uncertainty' do not suit the network")
+    return network
+
+
+def _plain_uncertainty(uncertainty: Uncertainty | None) -> dict[str, Any] | None:
+    if uncertainty is None:
+        return None
+    return {
+        name: part and {key: np.asarray(values, float).tolist() for key, values in part.items()}
+        for name, part in asdict(uncertainty).items()
+    }
+
+
+def _read_numbers(kind: Any, record: dict[str, Any]) -> Any:
+    """A dataclass whose fields are arrays and floats."""
+    values = {
+        it.name: _numbers(_field(record, it.name, float if it.type == "float" else list), it.name)
+        for it in fields(kind)
+    }
+    return kind(**{name: array if array.ndim else float(array) for name, array in values.items()})
 
 
 def _read_target(record: dict[str, Any], outputs: int) -> Target:

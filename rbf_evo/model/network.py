@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,15 +14,17 @@ from ..kernels import forward
 from ..kernels.activations import CODES
 from ..kernels.compile import Floats
 from ..kernels.memory import aligned
+from . import bands
 from .arrays import as_rows, finite_floats, is_table
 from .scaling import Scaling
 from .target import Target, probabilities
 
 if TYPE_CHECKING:
     from .columns import Columns
+    from .uncertainty import Uncertainty
 
 _CHUNK_CELLS = 2**16
-_NO_SLOPES = np.empty((0, 0))
+_NO_DETAILS = np.empty((0, 0))
 
 
 class RBFNetwork:
@@ -34,7 +36,10 @@ class RBFNetwork:
 
     They live in scaled space: `columns` turns a table into numbers, `scaling` scales those, and
     `target` turns the outputs into raw values or labels. By default none of them changes anything.
+    `uncertainty` belongs to the arrays as they were fitted, and only `evolve` gives a network one.
     """
+
+    uncertainty: Uncertainty | None = None
 
     def __init__(
         self,
@@ -158,9 +163,28 @@ class RBFNetwork:
                     f"{d} inputs and {m} outputs needs an array of {shape}"
                 )
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """For raw rows (n, d) or a table: labels (n,), or values like the target's, (n,) or (n, m)."""
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> NDArray[Any]: ...
+
+    @overload
+    def predict(self, X: ArrayLike, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
+
+    def predict(self, X: ArrayLike, return_std: bool = False) -> Any:
+        """For raw rows (n, d) or a table: labels (n,), or values like the target's, (n,) or (n, m).
+
+        With `return_std`, the values and the standard deviations of new observations around them.
+        """
+        if return_std:
+            return _pair(self._by_chunks(X, bands.values_and_deviations(self)))
         return self._by_chunks(X, lambda rows: self.target.decode(self.outputs(rows)))
+
+    def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """The low and high ends, shaped like `predict`, that hold this share of new observations."""
+        return _pair(self._by_chunks(X, bands.interval(self, coverage)))
+
+    def outside(self, X: ArrayLike) -> NDArray[np.bool_]:
+        """Which rows (n,) lie past an input's training range, or combine inputs as no training row did."""
+        return self._by_chunks(X, bands.outside(self))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Class probabilities (n, classes) for raw rows (n, d) or a table, in the order of `labels`."""
@@ -187,8 +211,8 @@ class RBFNetwork:
 
         return influence(self, X)
 
-    def outputs(self, rows: Floats, slopes: Floats = _NO_SLOPES) -> Floats:
-        """Scaled outputs or logits (n, m) for raw numeric rows (n, d); dφ/ds goes to `slopes` (h, n)."""
+    def outputs(self, rows: Floats, details: Floats = _NO_DETAILS) -> Floats:
+        """Scaled outputs or logits (n, m) for raw numeric rows (n, d); see `forward` for `details`."""
         self.check_shapes()
         (n, d), m = rows.shape, len(self.bias)
         if d != self.n_inputs:
@@ -207,10 +231,16 @@ class RBFNetwork:
         )
         height = forward.work_rows(d, m)
         work = np.empty((height, n)) if n < 64 else aligned((height, forward.TILE_ROWS))
-        arguments: Any = *map(_for_kernel, arrays), CODES[self.activation], work, outputs, slopes
+        arguments: Any = *map(_for_kernel, arrays), CODES[self.activation], work, outputs, details
         if not forward.forward(*arguments):
             raise FloatingPointError("a row is not finite")
         return outputs
+
+    def basis(self, rows: Floats) -> tuple[Floats, Floats]:
+        """For raw numeric rows (n, d): the basis [φ, u, 1] (n, h + d + 1), and the outputs (n, m)."""
+        details = np.ones((2 * self.n_units + self.n_inputs + 1, len(rows)))
+        outputs = self.outputs(rows, details[:-1])
+        return details[self.n_units :].T, outputs
 
     def numeric(self, X: Any) -> NDArray[Any]:
         """X as an array (n, d): a table is matched by column name and encoded as in training."""
@@ -248,7 +278,10 @@ class RBFNetwork:
         export(self, path, to)
 
     def with_arrays(self, **arrays: Any) -> RBFNetwork:
-        """A plain, independent network like this one, with the named arrays replaced."""
+        """A plain, independent network like this one, with the named arrays replaced.
+
+        It has no `uncertainty`, which other arrays would belie.
+        """
         return RBFNetwork(
             **(self.arrays() | {"norms": self.compact_norms} | arrays),
             activation=self.activation,
@@ -256,6 +289,10 @@ class RBFNetwork:
             target=self.target,
             columns=self.columns,
         )
+
+
+def _pair(both: Floats) -> tuple[Floats, Floats]:
+    return both[..., 0].copy(), both[..., 1].copy()
 
 
 def _for_kernel(values: Floats) -> Floats:

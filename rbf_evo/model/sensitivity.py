@@ -15,8 +15,8 @@ _MOST_ROWS = 2000
 def gradient(network: RBFNetwork, rows: Floats) -> Floats:
     """See `RBFNetwork.gradient`."""
     (n, d), (h, m) = rows.shape, network.weights.shape
-    slopes = np.empty((h, n))
-    outputs = network.outputs(rows, slopes)
+    details = np.empty((2 * h + d, n))
+    outputs, slopes = network.outputs(rows, details), details[:h]
     scaled, norms = network.scaling.apply(rows)[1].T, network.compact_norms
     by_scaled = np.zeros((m, d * n))
     block = max(1, min(h, 2**18 // (d * n + 1)))

@@ -142,4 +142,5 @@ def test_any_field_under_a_valid_checksum_is_refused_or_gives_a_sound_network(pa
     except ValueError as error:
         assert str(error).startswith("it")
     else:
-        assert network.outputs(np.zeros((2, len(network.columns.owners)))).shape == (2, len(network.labels))
+        inputs = len(network.columns.owners) if network.columns else network.n_inputs
+        assert network.outputs(np.zeros((2, inputs))).shape == (2, len(network.labels))
