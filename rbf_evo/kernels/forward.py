@@ -7,6 +7,7 @@ accurate for any offset and width, and a row's bits do not depend on the rows be
 import math
 
 from .activations import activate
+from .beyond import hold
 from .compile import Floats, inner, kernel
 
 #: The rows of a scaling table (8, d); see `model.scaling.Scaling`.
@@ -26,22 +27,36 @@ def scale_rows(rows: Floats, scaling: Floats, straight: Floats, warped: Floats) 
 
     Returns whether every cell was finite.
     """
+    finite = _transpose(rows, straight)
+    _scale(scaling, len(rows), straight, warped)
+    return finite
+
+
+@inner
+def _transpose(rows: Floats, columns: Floats) -> bool:
     count, d = rows.shape
     finite = True
     for k in range(d):
+        for t in range(count):
+            columns[k, t] = rows[t, k]
+        for t in range(count):
+            finite &= abs(columns[k, t]) < math.inf
+    return finite
+
+
+@inner
+def _scale(scaling: Floats, count: int, straight: Floats, warped: Floats) -> None:
+    """Scale `count` raw cells in each row of `straight` (d, t), in place and into `warped`."""
+    for k in range(scaling.shape[1]):
         low, high, offset, scale = scaling[LOW, k], scaling[HIGH, k], scaling[OFFSET, k], scaling[SCALE, k]
         for t in range(count):
-            straight[k, t] = rows[t, k]
-        for t in range(count):
             x = straight[k, t]
-            finite &= abs(x) < math.inf
             x = low if x < low else x
             straight[k, t] = warped[k, t] = ((high if x > high else x) - offset) / scale
         if scaling[BEND, k] != 0.0:
             for t in range(count):
                 bent = math.asinh(scaling[BEND, k] * (straight[k, t] - scaling[PIVOT, k]))
                 warped[k, t] = scaling[GAIN, k] * bent + scaling[SHIFT, k]
-    return finite
 
 
 @inner
@@ -114,6 +129,7 @@ def _distances(z: Floats, center: Floats, norm: Floats, factor: float, partial: 
 @kernel
 def forward(
     rows: Floats,
+    beyond: Floats,
     scaling: Floats,
     centers: Floats,
     widths: Floats,
@@ -140,11 +156,14 @@ def forward(
             work[k, t] = 0.0
     for start in range(0, n, TILE_ROWS):
         count = TILE_ROWS if n - start > TILE_ROWS else n - start
-        if not scale_rows(rows[start : start + count], scaling, straight, warped):
+        if not _transpose(rows[start : start + count], straight):
             return False
         for s in range(m):
             for t in range(count):
                 sums[s, t] = bias[s]
+        hold(beyond, straight, count, sums)
+        _scale(scaling, count, straight, warped)
+        for s in range(m):
             for k in range(d):
                 weight = linear[k, s]
                 for t in range(count):

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from ..kernels.beyond import DAMPING, EDGE, MOST_REACHES, REACH, TREND
 from ..kernels.compile import Floats
 
-FIELDS = ("edge", "reach", "damping", "trend", "pull")
 _OUTWARD = np.array([-1.0, 1.0])
 
 
@@ -45,6 +44,15 @@ class Beyond:
             raise ValueError("each reach must be positive, and no low edge may lie above its high one")
         return beyond
 
+    @staticmethod
+    def shapes(inputs: int, outputs: int) -> dict[str, tuple[int, ...]]:
+        """The arrays that `of` takes."""
+        each, by_output = (2, inputs), (2, inputs, outputs)
+        return {"edge": each, "reach": each, "damping": each, "trend": by_output, "pull": by_output}
+
+    def arrays(self) -> dict[str, Floats]:
+        return {name: getattr(self, name) for name in self.shapes(0, 0)}
+
     @property
     def edge(self) -> Floats:
         return self.table[..., EDGE]
@@ -76,7 +84,9 @@ class Beyond:
         """Turn the outputs' derivatives (n, m, d) by the held rows into those by X (n, d), in place."""
         (rows, inputs), places, past = self._outside(X)
         followed, following = past / np.hypot(1, past), np.hypot(1, past) ** -3
-        resting = (past < MOST_REACHES) * (1 - following) / np.hypot(1, self.damping[places] * (past - followed))
+        resting = (
+            (past < MOST_REACHES) * (1 - following) / np.hypot(1, self.damping[places] * (past - followed))
+        )
         added = self.trend[places].T * resting + self.pull[places].T * 2 * followed * following
         added *= _OUTWARD[places[0]] / self.reach[places]
         slopes[rows, :, inputs] = slopes[rows, :, inputs] * following[:, None] + added.T

@@ -13,6 +13,7 @@ from ..choices import one_of
 from ..kernels.compile import Floats
 from . import bands
 from .atomic import write_atomically
+from .beyond import Beyond
 from .columns import Columns, Layout
 from .columns.calendar import DAY, WEEK, YEAR
 from .columns.column import IS_MISSING, KINDS, VALUE, WAVE, WHOLE_DAYS, Column, Input
@@ -59,6 +60,8 @@ def to_document(network: RBFNetwork) -> dict[str, Any]:
         "activation": network.activation,
         "columns": columns and json.loads(json.dumps(asdict(columns))),
         "scaling": dict(zip(FIELDS, network.scaling.table.tolist(), strict=True)),
+        "beyond": network.beyond
+        and {name: values.tolist() for name, values in network.beyond.arrays().items()},
         "target": {
             "names": None if target.names is None else [str(name) for name in target.names],
             "flat": bool(target.flat),
@@ -105,7 +108,7 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
             source["clock"] = []
     outputs = len(_field(document, "bias", list))
     link = {"bend": [0.0] * outputs, "floor": [NO_FLOOR] * outputs}
-    return document | {"target": _field(document, "target", dict) | link, "uncertainty": None}
+    return document | {"target": _field(document, "target", dict) | link, "uncertainty": None, "beyond": None}
 
 
 def _too_large() -> str:
@@ -171,6 +174,7 @@ def _read_network(document: dict[str, Any]) -> RBFNetwork:
         scaling=Scaling(np.array(list(scaling.values()))),
         target=_read_target(_field(document, "target", dict), outputs),
         columns=None if columns is None else _read_columns(columns, inputs),
+        beyond=_read_beyond(_field(document, "beyond", dict, _NONE), inputs, outputs),
     )
     if record := _field(document, "uncertainty", dict, _NONE):
         noise = None if network.labels is not None else _read_numbers(Noise, _field(record, "noise", dict))
@@ -178,6 +182,13 @@ def _read_network(document: dict[str, Any]) -> RBFNetwork:
         if bands.stored(network) is None:
             raise ValueError("the arrays in the field 'uncertainty' do not suit the network")
     return network
+
+
+def _read_beyond(record: dict[str, Any] | None, inputs: int, outputs: int) -> Beyond | None:
+    if record is None:
+        return None
+    shapes = Beyond.shapes(inputs, outputs).items()
+    return Beyond.of(**{name: _numbers(_field(record, name, list), name, shape) for name, shape in shapes})
 
 
 def _plain_uncertainty(uncertainty: Uncertainty | None) -> dict[str, Any] | None:

@@ -20,11 +20,13 @@ from .scaling import Scaling
 from .target import Target, probabilities
 
 if TYPE_CHECKING:
+    from .beyond import Beyond
     from .columns import Columns
     from .uncertainty import Uncertainty
 
 _CHUNK_CELLS = 2**16
 _NO_DETAILS = np.empty((0, 0))
+_NO_BEYOND = np.empty((2, 0, 0))
 
 
 class RBFNetwork:
@@ -36,10 +38,12 @@ class RBFNetwork:
 
     They live in scaled space: `columns` turns a table into numbers, `scaling` scales those, and
     `target` turns the outputs into raw values or labels. By default none of them changes anything.
+    `beyond`, if there is one, turns the answers into a plain trend past the training rows.
     `uncertainty` belongs to the arrays as they were fitted, and only `evolve` gives a network one.
     """
 
     uncertainty: Uncertainty | None = None
+    beyond: Beyond | None = None
 
     def __init__(
         self,
@@ -54,6 +58,7 @@ class RBFNetwork:
         scaling: Scaling | None = None,
         target: Target | None = None,
         columns: Columns | None = None,
+        beyond: Beyond | None = None,
     ) -> None:
         self.centers, self.widths, self._norms, self.weights = (
             np.array(values, dtype=float, order="C") for values in (centers, widths, norms, weights)
@@ -71,6 +76,8 @@ class RBFNetwork:
         self.scaling = scaling or Scaling.identity(d)
         self.target = target or Target(np.zeros(m), np.ones(m))
         self.columns = columns
+        if beyond is not None:
+            self.beyond = beyond
         self.check()
 
     @property
@@ -162,6 +169,8 @@ class RBFNetwork:
                     f"{name} has the shape {np.shape(values)}, but a network of {h or 'at least 1'} units, "
                     f"{d} inputs and {m} outputs needs an array of {shape}"
                 )
+        if self.beyond is not None and self.beyond.table.shape != (2, d, 3 + 2 * m):
+            raise ValueError(f"beyond does not suit a network of {d} inputs and {m} outputs")
 
     @overload
     def predict(self, X: ArrayLike, return_std: Literal[False] = False) -> NDArray[Any]: ...
@@ -221,6 +230,7 @@ class RBFNetwork:
         norms = self.compact_norms.reshape(len(self.centers), -1, d)
         arrays = (
             rows,
+            _NO_BEYOND if self.beyond is None else self.beyond.table,
             self.scaling.table,
             self.centers,
             self.widths,
@@ -288,6 +298,7 @@ class RBFNetwork:
             scaling=self.scaling,
             target=self.target,
             columns=self.columns,
+            beyond=self.beyond,
         )
 
 

@@ -17,7 +17,8 @@ def gradient(network: RBFNetwork, rows: Floats) -> Floats:
     (n, d), (h, m) = rows.shape, network.weights.shape
     details = np.empty((2 * h + d, n))
     outputs, slopes = network.outputs(rows, details), details[:h]
-    scaled, norms = network.scaling.apply(rows)[1].T, network.compact_norms
+    held = rows if network.beyond is None else network.beyond.held(rows)
+    scaled, norms = network.scaling.apply(held)[1].T, network.compact_norms
     by_scaled = np.zeros((m, d * n))
     block = max(1, min(h, 2**18 // (d * n + 1)))
     for start in range(0, h, block):
@@ -30,9 +31,11 @@ def gradient(network: RBFNetwork, rows: Floats) -> Floats:
         by_scaled += (2 * network.weights[units].T / network.widths[units] ** 2) @ pulls.reshape(
             len(norm), -1
         )
-    by_straight, by_warped = network.scaling.derivatives(rows)
+    by_straight, by_warped = network.scaling.derivatives(held)
     result = by_scaled.reshape(m, d, n).transpose(2, 0, 1) * by_warped[:, None]
     result += network.linear.T * by_straight[:, None]
+    if network.beyond is not None:
+        network.beyond.chain(rows, result)
     if network.labels is None:
         result *= network.target.slopes(outputs)[:, :, None]
         return result[:, 0] if network.target.flat else result
