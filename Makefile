@@ -17,7 +17,7 @@ test: $(VENV)/.has-test
 OLDEST := $(VENV)/oldest
 TESTS ?= -n auto
 test-oldest: $(OLDEST)/.ready
-	$(OLDEST)/bin/python -m pytest $(TESTS)
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/kernels $(OLDEST)/bin/python -m pytest $(TESTS)
 
 $(OLDEST)/.ready: setup.cfg
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
