@@ -12,13 +12,13 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from ..evolution.state import State
 from ..model.atomic import write_atomically
 from ..model.network import RBFNetwork
 from ..supervised.setup import Search
 from . import snapshot
+from .lock import LockedPath
 
 _TIME_SHARE = 0.02
 
@@ -28,24 +28,18 @@ class Checkpoint:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.path = Path(path)
-        self.lock = FileLock(f"{self.path}.lock", timeout=0)
+        self.lock = path if isinstance(path, LockedPath) else LockedPath(path)
         self.stored: snapshot.Snapshot | None = None
         self.identity: dict[str, Any] = {}
         self.unsaved: State | None = None
         self.next_save = 0.0
 
     def __enter__(self) -> "Checkpoint":
-        if self.path.is_dir():
-            raise IsADirectoryError(f"the checkpoint {self.path} is a folder: name a file")
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self.lock.acquire()
-        except Timeout:
-            raise RuntimeError(f"another run is using the checkpoint {self.path}") from None
+        self.lock.__enter__()
         try:
             self.stored = snapshot.read(self.path) if self.path.exists() else None
         except BaseException:
-            self.lock.release()
+            self.lock.__exit__()
             raise
         return self
 
@@ -53,7 +47,7 @@ class Checkpoint:
         try:
             self.flush()  # So that Ctrl-C or an error loses only the generation in progress.
         finally:
-            self.lock.release()
+            self.lock.__exit__()
 
     @property
     def seed(self) -> int | None:

@@ -26,20 +26,30 @@ def run(arguments: Namespace) -> None:
     data = settings.read(arguments.data)
     notes = list(data.notes)
     if "checkpoint" in settings.run:
-        notes.append(f"the config's checkpoint is not used: this run's is {folder.checkpoint}")
-    # A folder that turns out to be another run's gets its one line, and no account of the data.
-    if not folder.resumed:
-        say(*notes)
-    result = _evolve(settings, data, folder, notes)
+        notes.append(f"the config's checkpoint is not used: this run's is {folder.checkpoint.path}")
+    with folder:
+        # A folder that turns out to be another run's gets its one line, and no account of the data.
+        if not folder.resumed:
+            say(*notes)
+        result = _evolve(settings, data, folder, notes)
+        folder.save(result)
+        folder.write("config.toml", lambda: _repeating(settings, result, folder.path))
+        folder.write("report.html", lambda: _report(arguments, settings, result, data))
+    print(result, flush=True)
+    if folder.failures:
+        raise OSError(
+            f"could not write {'; '.join(folder.failures)}. All else is in {folder.path}, "
+            "and the same command tries again"
+        )
+    say(f"wrote {folder.path / 'model.json'} and {folder.path / 'report.html'}")
 
-    toml = _repeating(settings, result, folder.path)
-    folder.save(result, toml)
+
+def _report(arguments: Namespace, settings: Settings, result: Result, data: TrainingData) -> str:
     pictures = [] if arguments.no_pictures else report.pictures(result, data)
-    folder.write("report.html", report.page(Path(arguments.data).name, result, data, toml, pictures))
     if pictures is None:
         say(report.NO_PICTURES)
-    print(result, flush=True)
-    say(f"wrote {folder.path / 'model.json'} and {folder.path / 'report.html'}")
+    toml = _repeating(settings, result, Path(arguments.out))
+    return report.page(Path(arguments.data).name, result, data, toml, pictures)
 
 
 def _evolve(settings: Settings, data: TrainingData, folder: RunFolder, notes: list[str]) -> Result:
@@ -55,7 +65,7 @@ def _evolve(settings: Settings, data: TrainingData, folder: RunFolder, notes: li
     try:
         result = settings.fit(data, checkpoint=folder.checkpoint, callbacks=[watch])
     except (ValueError, TypeError, MemoryError, OSError, ImportError, OperatorError) as error:
-        if not folder.resumed and not reached:  # Nothing is lost, and the mended command can use the folder.
+        if not reached:  # Nothing is lost, and the mended command can use the folder.
             folder.discard()
         if folder.resumed and str(error).startswith("the checkpoint"):
             raise ValueError(f"{error}; to start a new run, give another --out") from error

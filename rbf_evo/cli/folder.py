@@ -1,58 +1,93 @@
 """The folder that holds one run."""
 
 import io
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Self
 
 from ..checkpoint import snapshot
+from ..checkpoint.lock import LockedPath
 from ..evolution.result import Result
 from ..model.atomic import write_atomically
 from .output import write_csv
 
 
 class RunFolder:
-    """A new or empty folder, or one with a checkpoint. Whose that is, the checkpoint itself decides."""
+    """A new or empty folder, or one with a checkpoint. Whose that is, the checkpoint itself decides.
+
+    Making one only refuses early a folder that will not do. Entering it takes the lock and looks
+    again, since another run may have come and gone in between.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path, self.checkpoint, self.lock = path, path / "checkpoint", path / "checkpoint.lock"
-        self.existed, self.resumed = path.exists(), self.checkpoint.is_file()
-        if self.existed and not path.is_dir():
-            raise NotADirectoryError(f"{path} is a file: give --out a folder")
+        self.path, self.checkpoint = path, LockedPath(path / "checkpoint")
+        self.resumed = self._holds_a_run()
         if self.resumed:  # Before a lock file is put beside it: other programs use this name too.
-            snapshot.read(self.checkpoint)
-        elif self.existed:
-            others = sorted(it.name for it in path.iterdir() if it != self.lock and it.name[0] != ".")
-            if others:
-                raise FileExistsError(
-                    f"{path} holds other files, such as {others[0]!r}, and no run to resume: "
-                    "give --out a new or empty folder"
-                )
+            snapshot.read(self.checkpoint.path)
+        self.failures: list[str] = []
+        self._made = self._discarded = False
 
-    def discard(self) -> None:
-        """Take back what a run that failed at its start has made."""
-        with suppress(OSError):
-            self.checkpoint.unlink(missing_ok=True)
-            self.lock.unlink(missing_ok=True)
-            if not self.existed:
+    def __enter__(self) -> Self:
+        with suppress(FileExistsError):
+            self.path.mkdir(parents=True)
+            self._made = True
+        with ExitStack() as stack:
+            stack.enter_context(self.checkpoint)
+            self.resumed = self._holds_a_run()
+            self._held = stack.pop_all()
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self._held.close()
+        if self._made and self._discarded:
+            with suppress(OSError):  # Only if it is empty.
                 self.path.rmdir()
 
-    def write(self, name: str, text: str) -> None:
-        # A file's name may hold bytes that are no text.
-        write_atomically(self.path / name, text.encode(errors="replace"))
+    def _holds_a_run(self) -> bool:
+        if self.path.exists() and not self.path.is_dir():
+            raise NotADirectoryError(f"{self.path} is a file: give --out a folder")
+        others = sorted(it.name for it in self.path.glob("[!.]*") if it != self.checkpoint.lock_file)
+        if others and not self.checkpoint.path.is_file():
+            raise FileExistsError(
+                f"{self.path} holds other files, such as {others[0]!r}, and no run to resume: "
+                "give --out a new or empty folder"
+            )
+        return bool(others)
 
-    def save(self, result: Result, toml: str) -> None:
-        """Write the networks, the history and the config, over those of the run's earlier stops."""
-        result.best.save(self.path / "model.json")
-        front = self.path / "front"
-        front.mkdir(exist_ok=True)
-        files = {front / f"units_{network.n_units:03}.json": network for network in result.front}
-        for path, network in files.items():
-            network.save(path)
-        for path in set(front.glob("units_*.json")) - set(files):
-            if path.stem.removeprefix("units_").isdigit():
-                path.unlink()
-        self.write("history.csv", _history(result))
-        self.write("config.toml", toml)
+    def discard(self) -> None:
+        """Take back what this process has made, if the run is its own."""
+        if not self.resumed:
+            self._discarded = True
+            with suppress(OSError):
+                self.checkpoint.path.unlink(missing_ok=True)
+                self.checkpoint.lock_file.unlink()
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[Path]:
+        """The path of one of the run's files. A failure is noted, and does not cost the other files."""
+        try:
+            yield self.path / name
+        except Exception as error:
+            self.failures.append(f"{name} ({error})")
+
+    def write(self, name: str, text: Callable[[], str]) -> None:
+        with self.writing(name) as path:
+            write_atomically(path, text().encode(errors="replace"))  # A file's name may be no text.
+
+    def save(self, result: Result) -> None:
+        """Write the networks and the history, over those of the run's earlier stops."""
+        with self.writing("model.json") as path:
+            result.best.save(path)
+        with self.writing("front") as front:
+            front.mkdir(exist_ok=True)
+            files = {front / f"units_{network.n_units:03}.json": network for network in result.front}
+            for path, network in files.items():
+                network.save(path)
+            for path in set(front.glob("units_*.json")) - set(files):
+                if path.stem.removeprefix("units_").isdigit():
+                    path.unlink()
+        self.write("history.csv", lambda: _history(result))
 
 
 def _history(result: Result) -> str:

@@ -1,4 +1,6 @@
 import base64
+import errno
+import os
 import re
 import sys
 import tomllib
@@ -9,6 +11,8 @@ import pandas as pd
 import pytest
 
 import rbf_evo
+from rbf_evo.api.config_file import Settings
+from rbf_evo.cli import report
 
 
 def contents(folder):
@@ -93,6 +97,48 @@ def test_other_files_are_left_alone(fit, name):
     status, _, err = fit()
     assert (status, err.count("\n")) == (1, 1)
     assert contents("run") == {Path("run", name): b"mine"}
+
+
+def test_a_run_that_finished_while_this_one_was_reading_is_left_whole(fit, monkeypatch):
+    read, theirs = Settings.read, {}
+
+    def slowly(settings, path):
+        monkeypatch.setattr(Settings, "read", read)
+        assert fit("--seed 0").status == 0
+        theirs.update(contents("run"))
+        return read(settings, path)
+
+    monkeypatch.setattr(Settings, "read", slowly)
+    status, _, err = fit("--seed 1")
+    assert (status, "seed was 0 and is now 1" in err) == (1, True)
+    assert contents("run") == theirs
+
+
+def test_the_folder_is_locked_until_its_last_file_is_written(fit, monkeypatch):
+    def page(*arguments):
+        monkeypatch.setattr(report, "page", None)
+        return fit().err
+
+    monkeypatch.setattr(report, "page", page)
+    assert fit().status == 0
+    assert "another run is using" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("lost", ["config.toml", "report.html", "history.csv", "model.json"])
+def test_a_file_that_cannot_be_written_costs_no_other(fit, monkeypatch, lost):
+    def replace(source, target, usual=os.replace):
+        if Path(target).name == lost:
+            raise OSError(errno.EBUSY, "It is busy")
+        usual(source, target)
+
+    fit("--seed 0 --out whole")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace)
+        status, out, err = fit("--seed 0")
+    assert (status, "units" in out, f"could not write {lost}" in err) == (1, True, True)
+    assert {it.name for it in contents("whole")} - {it.name for it in contents("run")} == {lost}
+    assert fit().status == 0
+    assert same_model("run", "whole")
 
 
 def test_a_failing_operator_is_named_and_leaves_no_folder(fit):
