@@ -90,19 +90,22 @@ class Cluster(Remote):
             warnings.filterwarnings("ignore", "Sending large graph")
             return self.executor.submit(bytes, self.payload, key=f"rbf_evo-context-{uuid.uuid4().hex}")
 
+    def _ready_source(self) -> Any:
+        with self.lock:
+            if self.source.cancelled():
+                self.source = self._upload()
+            self.source.exception()  # Waits: a task that overtook the upload would be cancelled.
+            return self.source
+
     def _answer(self, call: bytes) -> bytes:
         while True:
-            source = self.source
             try:
                 answer, worker = self._run(_serve_on_dask, None, call, pure=False)
                 there = {"workers": [worker], "allow_other_workers": True}
-                return answer or self._run(_serve_on_dask, source, call, pure=False, **there)[0]
+                return answer or self._run(_serve_on_dask, self._ready_source(), call, pure=False, **there)[0]
             except CancelledError:  # `Client.restart` cancels everything.
-                with self.lock:
-                    if self.closed or self.executor.status != "running":
-                        raise
-                    if self.source.cancelled():
-                        self.source = self._upload()
+                if self.closed or self.executor.status != "running":
+                    raise
 
 
 def _serve(token: str, payload: bytes | None, call: bytes) -> bytes | None:
