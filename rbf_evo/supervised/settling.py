@@ -1,0 +1,183 @@
+"""Giving finished networks a sober trend past their rows: the numbers of `model.beyond.Beyond`.
+
+Nothing is refitted. Inside the rows a network is the best account of the data that there is, so
+the evidence is its own profile along each input, which runs through some of the outer rows:
+
+- reach: a profile that bends quickly says little about what comes next, and exact data say more;
+- trend: its mean slope, as far as that slope also carries from the inner rows to the outer ones;
+- pull: a profile that keeps crossing its own line will return to that line.
+
+Distances are in units of an input's range. Sides come first in all shapes, and the low one is 0.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.compile import Floats
+from ..model.beyond import Beyond
+from ..model.columns import Columns
+from ..model.columns.column import VALUE
+from ..model.network import RBFNetwork
+
+_LARGEST = float(np.finfo(float).max)
+_OUTWARD = np.array([[-1.0], [1.0]])
+_STEPS = 64  # Of a profile, across the range.
+_GRID = np.arange(-_STEPS, 7) / _STEPS  # Outward from an edge.
+_INSIDE = _GRID[: _STEPS + 1] + 0.5
+_NEAR_EDGE = _GRID >= -0.3
+_OUTER_SHARES = (0.1, 0.25)
+_SAMPLE_ROWS, _PROBES, _OUTER_ROWS = 1000, 6, 24
+_MOST_PROFILES = 24  # Each costs as much as predicting 1,000 rows. Lesser inputs get a line's slope.
+_PLAIN_REACH = 0.1
+_EXACT_DIGITS = 3  # With less noise than this, the units themselves hold for a while.
+
+
+def settle(networks: Sequence[RBFNetwork], X: Floats, errors: Sequence[float | None]) -> None:
+    """Set `beyond` on networks that were fitted to raw rows X (n, d). The last is the best.
+
+    `errors` are their held-out RMSEs as shares of the target's deviation, or None if unknown.
+    """
+    ends = np.array([X.min(axis=0), X.max(axis=0)])
+    inputs = np.flatnonzero(measured(networks[-1].columns, X.shape[1]) & (ends[0] < ends[1]))
+    if not len(inputs):
+        return
+    sample = X[:: -(-len(X) // max(_SAMPLE_ROWS, 2 * X.shape[1]))]
+    ranges = (ends[1] - ends[0])[inputs]
+    # New rows fall a little outside by chance, by about the spacing of the outermost ones.
+    margins = np.transpose([_spacing(X[:, k], *ends[:, k]) for k in inputs]) / ranges
+    positions = (sample[:, inputs] - ends[0, inputs]) / ranges
+    profiled = np.arange(len(inputs))
+    if len(inputs) > _MOST_PROFILES:
+        effects = np.square(_line(positions, networks[-1].outputs(sample))).sum(axis=1) * positions.var(axis=0)
+        profiled = np.sort(np.argsort(-effects, kind="stable")[:_MOST_PROFILES])
+    probes = _Probes(sample, ends, inputs[profiled])
+
+    for network, error in zip(networks, errors, strict=True):
+        network.beyond = None
+        free, reach = margins.copy(), np.full_like(margins, _PLAIN_REACH)
+        slope, pull = np.zeros((2, 2, len(inputs), len(network.bias)))
+        if len(profiled) < len(inputs):
+            slope[:] = _OUTWARD[:, :, None] * _line(positions, network.outputs(sample))
+        digits = 1.0 if error is None else -np.log10(np.clip(error, 1e-9, 1))
+        free[:, profiled], reach[:, profiled], slope[:, profiled], pull[:, profiled] = _from_profiles(
+            network, probes, margins[:, profiled], digits
+        )
+        trend = slope * reach[:, :, None]
+        # Through a log link a straight line would grow exponentially. This keeps it straight.
+        damping = np.maximum(trend * network.target.bend, 0).max(axis=2)
+        table = np.zeros((2, X.shape[1], 3 + 2 * len(network.bias)))
+        table[:, :, 0], table[:, :, 1] = _OUTWARD * _LARGEST, 1
+        edge = ends[:, inputs] + _OUTWARD * free * ranges
+        table[:, inputs] = Beyond.of(edge, reach * ranges, damping, trend, pull).table
+        network.beyond = Beyond(table) if np.isfinite(table).all() else None
+
+
+def measured(columns: Columns | None, inputs: int) -> NDArray[np.bool_]:
+    """Which inputs (d,) are amounts that have no natural end, unlike flags, categories and seasons."""
+    if columns is None:
+        return np.ones(inputs, bool)
+    return np.array(
+        [column.kind in ("number", "date") and it.take == VALUE for column in columns.sources for it in column.inputs]
+    )
+
+
+def _spacing(cells: Floats, low: float, high: float) -> Floats:
+    """Twice the gap (2,) from each end to the next value, or twice the mean gap if that is less."""
+    gaps = [cells[cells > low].min() - low, high - cells[cells < high].max()]
+    return 2 * np.minimum(gaps, (high - low) / len(cells))
+
+
+def _line(positions: Floats, outputs: Floats) -> Floats:
+    """The slopes (k, m) of a ridge fit of outputs (n, m) to positions (n, k)."""
+    centred = positions - positions.mean(axis=0)
+    return np.linalg.solve(centred.T @ centred + 0.01 * np.eye(centred.shape[1]), centred.T @ outputs)
+
+
+class _Probes:
+    """The rows at which networks are asked about k of their inputs.
+
+    `anchors` (2, k, p, d) are outer rows of each input. `outer` (2, k, q, r, d) are more of them, for
+    each of _OUTER_SHARES, and `inner` the same rows moved into the box of all the other rows.
+    """
+
+    def __init__(self, sample: Floats, ends: Floats, inputs: NDArray[np.intp]) -> None:
+        self.inputs, self.ends, self.ranges = inputs, ends[:, inputs], (ends[1] - ends[0])[inputs]
+        n, d = sample.shape
+        places = np.linspace(0, n // 4, _PROBES if d > 1 else 1).astype(int)
+        self.anchors = np.empty((2, len(inputs), len(places), d))
+        self.outer, self.inner = np.empty((2, 2, len(inputs), len(_OUTER_SHARES), _OUTER_ROWS, d))
+        for side, place in np.ndindex(2, len(inputs)):
+            depths = -_OUTWARD[side] * sample[:, inputs[place]]
+            order = np.argsort(depths, kind="stable")
+            depths, columns = depths[order], np.ascontiguousarray(sample[order].T)
+            self.anchors[side, place] = sample[order[places]]
+            for i, share in enumerate(_OUTER_SHARES):
+                # Equal values stay together, and there are rows on both sides of the cut.
+                count = np.searchsorted(depths, depths[int(share * n)]) or np.sum(depths == depths[0]) % n
+                rows = sample[order[np.arange(_OUTER_ROWS) * count // _OUTER_ROWS]]
+                self.outer[side, place, i] = rows
+                self.inner[side, place, i] = rows.clip(columns[:, count:].min(1), columns[:, count:].max(1))
+
+    def along(self, network: RBFNetwork, distances: Floats) -> Floats:
+        """The outputs (2, k, p, g, m) with each anchor moved to distances (2, k, g) outside its edge."""
+        cells = self.ends[:, :, None] + (_OUTWARD * self.ranges)[:, :, None] * distances
+        profiles = []
+        for place, k in enumerate(self.inputs):
+            rows = np.repeat(self.anchors[:, place, :, None], cells.shape[2], axis=2)
+            rows[..., k] = cells[:, place, None].clip(-_LARGEST, _LARGEST)
+            profiles.append(_outputs(network, rows))
+        return np.stack(profiles, axis=1)
+
+
+def _outputs(network: RBFNetwork, rows: Floats) -> Floats:
+    return network.outputs(rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
+
+
+def _from_profiles(network: RBFNetwork, probes: _Probes, margins: Floats, digits: float) -> tuple[Floats, ...]:
+    """Where the hold begins and its reach, each (2, k), and the outward slope and the pull, each (2, k, m)."""
+    profiles = probes.along(network, _GRID[None, None])
+    length = _straight_length(profiles)
+    free = margins + np.minimum(3 * length * max(digits - _EXACT_DIGITS, 0), 0.5)
+    reach = length * (0.4 + 0.2 * digits)
+
+    mean = profiles[:, :, :, : len(_INSIDE)].mean(axis=2).swapaxes(2, 3)
+    level, slope = mean.mean(axis=3), mean @ _INSIDE / (_INSIDE @ _INSIDE)
+    rest = mean - level[..., None] - slope[..., None] * _INSIDE
+    # A single curve or bend is still correlated by over 0.5 with itself an eighth of the range on.
+    returning = np.clip(1 - 2 * _cosine(rest[..., _STEPS // 8 :], rest[..., : -_STEPS // 8]), 0, 1)
+    straightness = 1 - _ratio(rest.var(axis=3), mean.var(axis=3))
+    stop = (free + reach)[:, :, None]
+    gap = level + slope * (0.5 + stop) - probes.along(network, stop).mean(axis=(2, 3))
+    share = returning * straightness + (1 - returning) * _carried(network, probes, slope)
+    return free, reach, share * slope, returning * gap
+
+
+def _straight_length(profiles: Floats) -> Floats:
+    """The distance (2, k) over which slopes near the edge change by as much as they vary anywhere."""
+    slopes = np.diff(profiles[:, :, :, : len(_INSIDE)], axis=3) * _STEPS
+    bends = np.diff(profiles[:, :, :, _NEAR_EDGE], 2, axis=3) * _STEPS**2
+    variety = (slopes.var(axis=(2, 3)) + 1e-4 * np.square(slopes).mean(axis=(2, 3))).sum(axis=2)
+    length = np.sqrt(_ratio(variety, np.square(bends).mean(axis=(2, 3)).sum(axis=2))).clip(1e-3, 0.5)
+    return length**2 / np.hypot(length, 0.1)  # Quick wiggles are noise more often than not.
+
+
+def _carried(network: RBFNetwork, probes: _Probes, slope: Floats) -> Floats:
+    """The share (2, k, m) of the slopes that leads from the inner rows' box to the outer rows' outputs.
+
+    All inputs move at once, as they do in the data, so slopes that only cancel each other do not count.
+    """
+    steps = (probes.outer - probes.inner)[..., probes.inputs] / probes.ranges
+    expected = (np.maximum(-steps, 0) @ slope[0] + np.maximum(steps, 0) @ slope[1]).swapaxes(3, 4)
+    found = (_outputs(network, probes.outer) - _outputs(network, probes.inner)).swapaxes(3, 4)
+    shares = _ratio(np.vecdot(found, expected), np.vecdot(expected, expected)).clip(0, 1.5)
+    return (shares * _cosine(found, expected) ** 2).min(axis=2)
+
+
+def _cosine(a: Floats, b: Floats) -> Floats:
+    return _ratio(np.vecdot(a, b), np.sqrt(np.vecdot(a, a) * np.vecdot(b, b)))
+
+
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return above / (below + 1e-30)
