@@ -4,8 +4,8 @@ import math
 
 from .compile import Floats, inner
 
-#: The first columns of a table (2, d, 3 + 2m). The m trends follow, and then the m pulls.
-EDGE, REACH, DAMPING, TREND = range(4)
+#: The first columns of a table (2, d, 4 + 2m). The m trends follow, and then the m pulls.
+EDGE, REACH, DAMPING, FADE, TREND = range(5)
 #: Nothing changes past this many reaches, so that no finite row overflows.
 MOST_REACHES = 1e30
 
@@ -25,6 +25,7 @@ def hold(table: Floats, columns: Floats, count: int, sums: Floats) -> None:
             side, outward = (table[1, k], 1.0) if x > high else (table[0, k], -1.0)
             past = outward * (x - side[EDGE]) / side[REACH]
             past = MOST_REACHES if past > MOST_REACHES else past
+            past *= math.exp(-((side[FADE] * past) ** 2))
             followed = past / math.sqrt(1.0 + past * past)
             rest = past - followed
             if side[DAMPING] != 0.0:

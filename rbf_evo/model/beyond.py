@@ -3,25 +3,28 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ..kernels.beyond import DAMPING, EDGE, MOST_REACHES, REACH, TREND
+from ..kernels.beyond import DAMPING, EDGE, FADE, MOST_REACHES, REACH, TREND
 from ..kernels.compile import Floats
 
 _OUTWARD = np.array([-1.0, 1.0])
+_Places = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 @dataclass(frozen=True, eq=False)
 class Beyond:
-    """Between its two edges an input is left as it is. Where a raw x lies t reaches past an edge,
+    """Between its two edges an input is left as it is. Where a raw x lies r reaches past an edge,
 
+        t = r · exp(−(fade · r)²)                is r unless there is a fade,
         g = t / sqrt(1 + t²)                     goes from 0 to 1,
         the network reads edge ± reach · g       in place of x,
         its outputs gain  trend · asinh(damping · (t − g)) / damping + pull · g².
 
     A damping of 0 gives trend · (t − g). So the units are followed for about one reach, and a
-    straight line takes over with no kink. `edge`, `reach` and `damping` are (2, d), and `trend`
-    and `pull` (2, d, m), with the low side first. `table` (2, d, 3 + 2m) holds them all.
+    straight line takes over with no kink. A fade brings values that are known to mean nothing, such
+    as a code 9999, back to the edge. `edge`, `reach`, `damping` and `fade` are (2, d), and `trend` and
+    `pull` (2, d, m), with the low side first. `table` (2, d, 4 + 2m) holds them all.
     """
 
     table: Floats
@@ -37,9 +40,15 @@ class Beyond:
 
     @classmethod
     def of(
-        cls, edge: ArrayLike, reach: ArrayLike, damping: ArrayLike, trend: ArrayLike, pull: ArrayLike
+        cls,
+        edge: ArrayLike,
+        reach: ArrayLike,
+        damping: ArrayLike,
+        fade: ArrayLike,
+        trend: ArrayLike,
+        pull: ArrayLike,
     ) -> "Beyond":
-        beyond = cls(np.dstack([edge, reach, damping, trend, pull]))
+        beyond = cls(np.dstack([edge, reach, damping, fade, trend, pull]))
         if (beyond.reach <= 0).any() or (beyond.edge[0] > beyond.edge[1]).any():
             raise ValueError("each reach must be positive, and no low edge may lie above its high one")
         return beyond
@@ -48,7 +57,14 @@ class Beyond:
     def shapes(inputs: int, outputs: int) -> dict[str, tuple[int, ...]]:
         """The arrays that `of` takes."""
         each, by_output = (2, inputs), (2, inputs, outputs)
-        return {"edge": each, "reach": each, "damping": each, "trend": by_output, "pull": by_output}
+        return {
+            "edge": each,
+            "reach": each,
+            "damping": each,
+            "fade": each,
+            "trend": by_output,
+            "pull": by_output,
+        }
 
     def arrays(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in self.shapes(0, 0)}
@@ -66,6 +82,10 @@ class Beyond:
         return self.table[..., DAMPING]
 
     @property
+    def fade(self) -> Floats:
+        return self.table[..., FADE]
+
+    @property
     def trend(self) -> Floats:
         return np.split(self.table[..., TREND:], 2, axis=2)[0]
 
@@ -75,27 +95,27 @@ class Beyond:
 
     def held(self, X: Floats) -> Floats:
         """The rows (n, d) that the network reads for raw rows (n, d)."""
-        cells, places, past = self._outside(X)
+        cells, places, past, _ = self._outside(X)
         held = np.array(X, dtype=float)
         held[cells] = self.edge[places] + _OUTWARD[places[0]] * self.reach[places] * past / np.hypot(1, past)
         return held
 
     def chain(self, X: Floats, slopes: Floats) -> None:
         """Turn the outputs' derivatives (n, m, d) by the held rows into those by X (n, d), in place."""
-        (rows, inputs), places, past = self._outside(X)
+        (rows, inputs), places, past, passing = self._outside(X)
         followed, following = past / np.hypot(1, past), np.hypot(1, past) ** -3
-        resting = (
-            (past < MOST_REACHES) * (1 - following) / np.hypot(1, self.damping[places] * (past - followed))
-        )
+        resting = (1 - following) / np.hypot(1, self.damping[places] * (past - followed))
         added = self.trend[places].T * resting + self.pull[places].T * 2 * followed * following
         added *= _OUTWARD[places[0]] / self.reach[places]
-        slopes[rows, :, inputs] = slopes[rows, :, inputs] * following[:, None] + added.T
+        slopes[rows, :, inputs] = (slopes[rows, :, inputs] * following[:, None] + added.T) * passing[:, None]
 
-    def _outside(self, X: Floats) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...], Floats]:
-        """For the cells past an edge: their (row, input), their (side, input), and t."""
+    def _outside(self, X: Floats) -> tuple[_Places, _Places, Floats, Floats]:
+        """For the cells past an edge: their (row, input), their (side, input), t, and dt/dr."""
         rows, inputs = np.nonzero((self.edge[0] > X) | (self.edge[1] < X))
         cells = X[rows, inputs]
         places = (cells > self.edge[1, inputs]).astype(np.intp), inputs
         with np.errstate(over="ignore"):
-            past = np.abs(cells - self.edge[places]) / self.reach[places]
-        return (rows, inputs), places, np.minimum(past, MOST_REACHES)
+            reaches = np.minimum(np.abs(cells - self.edge[places]) / self.reach[places], MOST_REACHES)
+        fading = np.square(self.fade[places] * reaches)
+        left = np.exp(-fading)
+        return (rows, inputs), places, reaches * left, (reaches < MOST_REACHES) * left * (1 - 2 * fading)

@@ -169,7 +169,7 @@ class RBFNetwork:
                     f"{name} has the shape {np.shape(values)}, but a network of {h or 'at least 1'} units, "
                     f"{d} inputs and {m} outputs needs an array of {shape}"
                 )
-        if self.beyond is not None and self.beyond.table.shape != (2, d, 3 + 2 * m):
+        if self.beyond is not None and self.beyond.table.shape != (2, d, 4 + 2 * m):
             raise ValueError(f"beyond does not suit a network of {d} inputs and {m} outputs")
 
     @overload

@@ -15,6 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels.beyond import EDGE, REACH, TREND
 from ..kernels.compile import Floats
 from ..model.beyond import Beyond
 from ..model.columns import Columns
@@ -31,13 +32,15 @@ _OUTER_SHARES = (0.1, 0.25)
 _SAMPLE_ROWS, _PROBES, _OUTER_ROWS = 1000, 6, 24
 _MOST_PROFILES = 24  # Each costs as much as predicting 1,000 rows. Lesser inputs get a line's slope.
 _PLAIN_REACH = 0.1
+_FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
 _EXACT_DIGITS = 3  # With less noise than this, the units themselves hold for a while.
 
 
-def settle(networks: Sequence[RBFNetwork], X: Floats, errors: Sequence[float | None]) -> None:
+def settle(networks: Sequence[RBFNetwork], X: Floats, errors: Sequence[float | None], limits: Floats) -> None:
     """Set `beyond` on networks that were fitted to raw rows X (n, d). The last is the best.
 
     `errors` are their held-out RMSEs as shares of the target's deviation, or None if unknown.
+    `limits` (2, d) are the nearest cells, below and above, for which rows were set aside, or infinite.
     """
     ends = np.array([X.min(axis=0), X.max(axis=0)])
     inputs = np.flatnonzero(measured(networks[-1].columns, X.shape[1]) & (ends[0] < ends[1]))
@@ -48,9 +51,12 @@ def settle(networks: Sequence[RBFNetwork], X: Floats, errors: Sequence[float | N
     # New rows fall a little outside by chance, by about the spacing of the outermost ones.
     margins = np.transpose([_spacing(X[:, k], *ends[:, k]) for k in inputs]) / ranges
     positions = (sample[:, inputs] - ends[0, inputs]) / ranges
+    fading = _FADED * ranges / np.abs(limits - ends)[:, inputs]
     profiled = np.arange(len(inputs))
     if len(inputs) > _MOST_PROFILES:
-        effects = np.square(_line(positions, networks[-1].outputs(sample))).sum(axis=1) * positions.var(axis=0)
+        effects = np.square(_line(positions, networks[-1].outputs(sample))).sum(axis=1) * positions.var(
+            axis=0
+        )
         profiled = np.sort(np.argsort(-effects, kind="stable")[:_MOST_PROFILES])
     probes = _Probes(sample, ends, inputs[profiled])
 
@@ -67,10 +73,10 @@ def settle(networks: Sequence[RBFNetwork], X: Floats, errors: Sequence[float | N
         trend = slope * reach[:, :, None]
         # Through a log link a straight line would grow exponentially. This keeps it straight.
         damping = np.maximum(trend * network.target.bend, 0).max(axis=2)
-        table = np.zeros((2, X.shape[1], 3 + 2 * len(network.bias)))
-        table[:, :, 0], table[:, :, 1] = _OUTWARD * _LARGEST, 1
+        table = np.zeros((2, X.shape[1], TREND + 2 * len(network.bias)))
+        table[:, :, EDGE], table[:, :, REACH] = _OUTWARD * _LARGEST, 1
         edge = ends[:, inputs] + _OUTWARD * free * ranges
-        table[:, inputs] = Beyond.of(edge, reach * ranges, damping, trend, pull).table
+        table[:, inputs] = Beyond.of(edge, reach * ranges, damping, reach * fading, trend, pull).table
         network.beyond = Beyond(table) if np.isfinite(table).all() else None
 
 
@@ -79,7 +85,11 @@ def measured(columns: Columns | None, inputs: int) -> NDArray[np.bool_]:
     if columns is None:
         return np.ones(inputs, bool)
     return np.array(
-        [column.kind in ("number", "date") and it.take == VALUE for column in columns.sources for it in column.inputs]
+        [
+            column.kind in ("number", "date") and it.take == VALUE
+            for column in columns.sources
+            for it in column.inputs
+        ]
     )
 
 
@@ -135,8 +145,10 @@ def _outputs(network: RBFNetwork, rows: Floats) -> Floats:
     return network.outputs(rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
 
 
-def _from_profiles(network: RBFNetwork, probes: _Probes, margins: Floats, digits: float) -> tuple[Floats, ...]:
-    """Where the hold begins and its reach, each (2, k), and the outward slope and the pull, each (2, k, m)."""
+def _from_profiles(
+    network: RBFNetwork, probes: _Probes, margins: Floats, digits: float
+) -> tuple[Floats, ...]:
+    """Where the hold begins and its reach, (2, k) each; the outward slope and the pull, (2, k, m) each."""
     profiles = probes.along(network, _GRID[None, None])
     length = _straight_length(profiles)
     free = margins + np.minimum(3 * length * max(digits - _EXACT_DIGITS, 0), 0.5)

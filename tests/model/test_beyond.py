@@ -11,8 +11,8 @@ from rbf_evo.model.target import Target
 
 def random_beyond(rng, d=3, m=1):
     edge = rng.uniform(0.3, 1, (2, d)) * [[-1], [1]]
-    damping = rng.uniform(0.1, 1, (2, d)) * (np.arange(d) % 2)
-    return Beyond.of(edge, rng.uniform(0.2, 1, (2, d)), damping, *rng.normal(size=(2, 2, d, m)))
+    damping, fade = rng.uniform(0.1, 1, (2, 2, d)) * (np.arange(d) % 2)
+    return Beyond.of(edge, rng.uniform(0.2, 1, (2, d)), damping, fade / 3, *rng.normal(size=(2, 2, d, m)))
 
 
 def by_the_formula(plain, beyond, row):
@@ -20,6 +20,7 @@ def by_the_formula(plain, beyond, row):
     for side, sign in enumerate((-1, 1)):
         for k, t in enumerate(sign * (row - beyond.edge[side]) / beyond.reach[side]):
             if t > 0:
+                t *= np.exp(-((beyond.fade[side, k] * t) ** 2))
                 g, damping = np.sin(np.arctan(t)), beyond.damping[side, k] or 1e-30
                 held[k] = beyond.edge[side, k] + sign * beyond.reach[side, k] * g
                 added += beyond.trend[side, k] * np.arcsinh(damping * (t - g)) / damping
