@@ -38,6 +38,8 @@ _DATA_KEYS = {
     "separator": _TEXT,
     "decimal": _TEXT,
     "sheet": _TEXT,
+    "encoding": _TEXT,
+    "skip": ((int,), "a whole number of rows"),
 }
 _RUN_KEYS = {
     "seed": _NUMBER,
@@ -104,7 +106,7 @@ class Settings:
         data = read_for_training(path, task=self.config.task, **options)
         if second_file is None:
             return data
-        shared = {key: options.get(key) for key in ("header", "separator", "decimal")}
+        shared = {key: options.get(key) for key in ("header", "separator", "decimal", "encoding", "skip")}
         held = read_for_validation(second_file, data, **shared)
         return replace(data, validation_data=(held.X, held.y), notes=data.notes + held.notes)
 

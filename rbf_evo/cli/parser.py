@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 
-READING = ("header", "separator", "decimal", "sheet")
+READING = ("header", "separator", "decimal", "sheet", "encoding", "skip")
 COLUMNS = ("target", "task", "drop", "keep")
 
 
@@ -175,3 +175,7 @@ def _reading(parser: argparse.ArgumentParser) -> None:
     add("--separator", metavar="CHAR", type=separator, help="between cells: a character, tab or space")
     add("--decimal", metavar="MARK", help="the decimal mark, '.' or ','")
     add("--sheet", metavar="NAME", help="of a workbook (default: the largest)")
+    add(
+        "--encoding", metavar="NAME", help="of text that is not UTF-8, UTF-16 or Windows-1252, such as cp1250"
+    )
+    add("--skip", metavar="ROWS", type=int, help="pass over this many rows at the top, such as a preamble")

@@ -1,47 +1,65 @@
 """rbf-evo predict"""
 
+import csv
+import io
 import sys
 import warnings
 from argparse import Namespace
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..model.columns import CellWarning
 from ..model.file import load
 from ..model.network import RBFNetwork
-from ..tables import read_for_prediction
+from ..tables import read_for_prediction, stream_for_prediction
 from .output import as_text, say, write_csv
 from .parser import READING, given
-
-_CHUNK_ROWS = 10_000
 
 
 def run(arguments: Namespace) -> None:
     network = load(arguments.model)
-    X = read_rows(arguments, network)
-    answers = network.predict(X).reshape(len(X), -1)
-    count = answers.shape[1]
-    unnamed = ["prediction"] if count == 1 else [f"prediction{place + 1}" for place in range(count)]
-    header, parts = list(network.target.names or unnamed), [answers]
-    if network.labels is not None:
-        header += [f"probability_{label}" for label in network.labels.tolist()]
-        parts.append(network.predict_proba(X))
-    write_csv(sys.stdout, header, _rows(parts))
+    warnings.simplefilter("ignore", CellWarning)  # The notes say the same, once.
+    for place, chunk in enumerate(
+        stream_for_prediction(arguments.data, network, **given(arguments, *READING))
+    ):
+        names, columns = zip(*answers(network, chunk.X), strict=True)
+        if place == 0:
+            write_csv(sys.stdout, names, ())
+        print("\n".join(pc.binary_join_element_wise(*map(_written, columns), ",").to_pylist()))
+    say(*chunk.notes)
+
+
+def answers(network: RBFNetwork, X: Any) -> list[tuple[str, np.ndarray]]:
+    """The name and the cells (n,) of each column that is written for a chunk of rows."""
+    if network.labels is None:
+        values = network.predict(X).reshape(len(X), -1).T
+        unnamed = ["prediction"] if len(values) == 1 else [f"prediction{k + 1}" for k in range(len(values))]
+        return list(zip(network.target.names or unnamed, values, strict=True))
+    shares = network.predict_proba(X)
+    names = [
+        *(network.target.names or ["prediction"]),
+        *(f"probability_{it}" for it in network.labels.tolist()),
+    ]
+    return list(zip(names, [network.labels.astype(object)[shares.argmax(axis=1)], *shares.T], strict=True))
 
 
 def read_rows(arguments: Namespace, network: RBFNetwork) -> Any:
     """The rows (n, columns) of the command's DATA, after saying what was done to them."""
-    warnings.simplefilter("ignore", CellWarning)  # The notes say the same, once.
+    warnings.simplefilter("ignore", CellWarning)
     data = read_for_prediction(arguments.data, network, **given(arguments, *READING))
     say(*data.notes)
     return data.X
 
 
-def _rows(parts: list[np.ndarray]) -> Iterator[list[Any]]:
-    """Arrays (n, k) side by side, as Python's own values. Only the first column can be text."""
-    for start in range(0, len(parts[0]), _CHUNK_ROWS):
-        chunk = np.hstack([part[start : start + _CHUNK_ROWS].astype(object) for part in parts])
-        for first, *rest in chunk.tolist():
-            yield [as_text(first), *rest]
+def _written(column: np.ndarray) -> Any:
+    """A column (n,) as cells of CSV. Floats get all their digits."""
+    if column.dtype == float:
+        return pa.array(column).cast(pa.string())
+    cells, spelled = column.tolist(), {}
+    for cell in set(cells):
+        csv.writer(line := io.StringIO()).writerow([as_text(cell)])
+        spelled[cell] = line.getvalue().removesuffix("\r\n")
+    return pa.array([spelled[cell] for cell in cells], pa.string())

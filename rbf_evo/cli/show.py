@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from ..model.columns.column import counted
+from ..model.columns.remarks import counted
 from ..model.columns.spelling import listed
 from ..model.file import load
 from ..model.network import RBFNetwork

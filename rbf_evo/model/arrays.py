@@ -9,8 +9,10 @@ from ..kernels.compile import Floats
 
 
 def is_table(data: Any) -> bool:
-    """Whether this is a DataFrame, told without importing pandas."""
-    return hasattr(data, "columns") and not isinstance(data, np.ndarray)
+    """Whether this is a DataFrame, or an array of dates or durations, whose numbers depend on its unit."""
+    if isinstance(data, np.ndarray):
+        return data.dtype.kind in "mM" and data.ndim == 2
+    return hasattr(data, "columns")
 
 
 def as_array(data: Any, name: str) -> NDArray[Any]:

@@ -1,9 +1,8 @@
 """Data files as people save them, read for fitting and for predicting."""
 
-from .prediction import PredictionData, read_for_prediction
+from .prediction import PredictionData, read_for_prediction, read_for_validation, stream_for_prediction
 from .table import Table, read_table
 from .training import TrainingData, read_for_training
-from .validation import read_for_validation
 
 __all__ = [
     "PredictionData",
@@ -13,4 +12,5 @@ __all__ = [
     "read_for_training",
     "read_for_validation",
     "read_table",
+    "stream_for_prediction",
 ]

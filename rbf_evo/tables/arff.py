@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
 
-from ..model.columns.spelling import find_columns, text
-from .grid import Grid
+from ..model.columns.spelling import BLANKS, find_columns, number, text
+from .grid import Declared, Record, Source, grids
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(.*)")
+_ATTRIBUTE = re.compile(rf"({_QUOTED}|[^\s{{]+)\s*(\{{|\w*)\s*(.*)")
 _VALUE = re.compile(rf"\s*({_QUOTED}|[^,]*?)\s*,")
-
-
-@dataclass
-class Declared:
-    """What a header says about the columns. All but `names` are places."""
-
-    names: list[str] = field(default_factory=list)
-    nominal: list[int] = field(default_factory=list)
-    inputs: list[int] = field(default_factory=list)
-    outputs: list[int] = field(default_factory=list)
+_CONTENT = re.compile(rf"(?:{_QUOTED}|\{{[^}}]*\}}|[^%]|(?<=\d)%(?=\s*,|$))*")  # 50% is a value.
+_WEIGHT = re.compile(r"(.*?)[,\s]\s*\{([^{}]*)\}")
+_KINDS = {"{": "category", "string": "category", "date": "date"} | dict.fromkeys(
+    ("numeric", "real", "integer"), "number"
+)
+#: Java's date patterns as strptime's. A letter alone stands for any number of it.
+_DATE_PARTS = dict(
+    zip(
+        ["yy", "MMM", "MMMM", "EEEE", "y", "M", "d", "D", "H", "h", "m", "s", "S", "a", "E", "Z", "X", "z"],
+        "ybBAYmdjHIMSfpazzZ",
+        strict=True,
+    )
+)
 
 
 def is_arff(head: list[str]) -> bool:
@@ -27,40 +31,64 @@ def is_arff(head: list[str]) -> bool:
     return first.lower().startswith(("@relation", "@attribute"))
 
 
-def read_arff(lines: Iterator[str]) -> tuple[Grid, Declared]:
-    content = ((row, line) for row, line in enumerate(map(str.strip, lines), 1) if line and line[0] != "%")
-    declared = Declared()
+def read_arff(lines: Iterator[str], first_row: int) -> Source:
+    stripped = (_CONTENT.findall(line)[0] if "%" in line else line for line in map(str.strip, lines))
+    content = ((row, line.strip()) for row, line in enumerate(stripped, first_row) if line)
+    declared, formats = Declared(), dict[int, str]()
     for row, line in content:
         keyword, rest = [*line.split(maxsplit=1), ""][:2]
         keyword = keyword.lower()
         if keyword == "@data":
             break
         if keyword == "@attribute" and (found := _ATTRIBUTE.fullmatch(rest)):
-            if found[2].startswith("{"):
-                declared.nominal.append(len(declared.names))
+            place, kind = len(declared.names), found[2].lower()
+            if kind == "relational":
+                raise ValueError(f"row {row} declares a relational attribute, which is not supported")
             declared.names.append(text(_unquoted(found[1])))
-        elif keyword in ("@input", "@inputs"):
-            declared.inputs = find_columns(_values(rest), declared.names)
-        elif keyword in ("@output", "@outputs"):
-            declared.outputs = find_columns(_values(rest), declared.names)
+            declared.kinds |= {place: _KINDS[kind]} if kind in _KINDS else {}
+            formats |= {place: _unquoted(found[3])} if kind == "date" and found[3] else {}
+        elif keyword in ("@input", "@inputs", "@output", "@outputs"):
+            setattr(declared, keyword.strip("@s") + "s", find_columns(_values(rest), declared.names))
         elif keyword != "@relation":
             raise ValueError(f"row {row} should be an @attribute or @data line, but is {line[:40]!r}")
-    return Grid.of((row, _cells(row, line, len(declared.names))) for row, line in content), declared
+    if not declared.names:
+        raise ValueError("it declares no @attribute")
+    return Source([], partial(grids, (_record(*it, declared, formats) for it in content)), declared)
 
 
-def _cells(row: int, line: str, count: int) -> list[str]:
+def _record(row: int, line: str, declared: Declared, formats: dict[int, str]) -> Record:
     if line.startswith("{"):
         raise ValueError(f"row {row} is sparse ARFF, which is not supported: save the file with every value")
-    cells = _values(line)
-    if len(cells) == 1:  # Weka also takes spaces and tabs between values.
-        cells = [_unquoted(cell) for cell in re.findall(rf"{_QUOTED}|\S+", line)] if count > 1 else cells
+    if line.endswith("}") and (found := _WEIGHT.fullmatch(line)):
+        line, declared.weights[row] = found[1], number(found[2])
+    cells, count = _values(line), len(declared.names)
+    if len(cells) == 1 < count:  # Weka also takes spaces and tabs between values.
+        cells = [_unquoted(cell) for cell in re.findall(rf"{_QUOTED}|\S+", line)]
     if len(cells) < count or any(cells[count:]):
         raise ValueError(f"row {row} has {len(cells)} values, but the header declares {count} attributes")
-    return ["?" if cell == "<null>" else cell for cell in cells[:count]]
+    cells = ["?" if cell == "<null>" else cell for cell in cells[:count]]
+    for place, form in formats.items():
+        if cells[place] not in BLANKS:
+            try:
+                cells[place] = datetime.strptime(cells[place], _python_format(form)).isoformat()
+            except (ValueError, KeyError):
+                raise ValueError(
+                    f"row {row} has {cells[place]!r}, which is no date of the form {form!r}"
+                ) from None
+    return row, cells
+
+
+def _python_format(form: str) -> str:
+    def part(found: re.Match[str]) -> str:
+        return "%" + (_DATE_PARTS.get(found[0]) or _DATE_PARTS[found[2]]) if found[2] else found[1]
+
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*", part, form)
 
 
 def _values(line: str) -> list[str]:
-    return [_unquoted(value) for value in _VALUE.findall(line + ",")]
+    if "'" in line or '"' in line:
+        return [_unquoted(value) for value in _VALUE.findall(line + ",")]
+    return list(map(str.strip, line.split(",")))
 
 
 def _unquoted(value: str) -> str:

@@ -1,7 +1,15 @@
 """Numbers as people write them: with decimal commas, grouped digits or an accountant's minus."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..model.columns.spelling import NO_VALUE, number
 
 _OTHER = {".": ",", ",": "."}
 _SPACES = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
@@ -13,6 +21,11 @@ _STYLES = {
 }
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．－＋", "0123456789.-+")
 _NEGATIVE = re.compile(r"\(([\d.,\s]+)\)|([\d.,\s]+)-|\N{MINUS SIGN}(.+)")
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+# Fortran writes 1.5D+02, and drops the letter before an exponent of three digits. But 3D2 is a code.
+_FORTRAN = r"^([-+]?\d*\.\d*)(?:[dDqQ]([-+]?\d+)|([-+]\d\d\d))$"
+#: A number or a date, in any style.
+FIGURE = re.compile(r"[-+−(.,$€£]*\d([-+\d\s.,:/'eETZ)%]|[dD](?=[-+]))*|[-+]?inf")
 #: A number with a currency or a unit beside it.
 AMOUNT = re.compile(r"[-+]?[$€£¥] ?[-+]?\d[\d.,\s]*|[-+]?\d[\d.,\s]*[^\d\s.,][^\d]{0,11}[23]?")
 
@@ -27,19 +40,39 @@ def respelled(word: str, mark: str) -> str | None:
     return re.sub(f"[{_OTHER[mark]}{_SPACES}]", "", word).replace(",", ".")
 
 
-def decimal_mark(words: Iterable[str]) -> str | None:
+def decimal_mark(words: Collection[str]) -> str | None:
     """The decimal mark of these words, if some can be read with it alone and none only with the other."""
-    marks = set()
-    for word in words:
-        if "." in word or "," in word:
-            possible = [mark for mark in _OTHER if respelled(word, mark)]
-            marks.update(possible if len(possible) == 1 else [])
-    return marks.pop() if len(marks) == 1 else None
+    marked = [word for word in words if "." in word or "," in word]
+    marks = [it for it in _OTHER if any(respelled(w, it) and not respelled(w, _OTHER[it]) for w in marked)]
+    return marks[0] if len(marks) == 1 else None
 
 
-def plain(word: str, mark: str | None) -> str | None:
-    """A number respelled, and any other word as it is. None for the likes of 1,234 if `mark` is unknown."""
+def value(word: str, mark: str | None) -> float | None:
+    """The number that a word spells, or NaN. None for the likes of 1,234 if `mark` is unknown."""
     point, comma = respelled(word, "."), respelled(word, ",")
-    if point and comma and point != comma:
-        return comma if mark == "," else point if mark == "." or "." in word else None
-    return point or comma or word
+    if point and comma and point != comma and not mark and "." not in word:
+        return None
+    return number((comma or point if mark == "," else point or comma) or word)
+
+
+def floats(cells: Any) -> np.ndarray | None:
+    """Arrow text (n,) as floats, if all of it is plain numbers or null."""
+    with suppress(pa.ArrowInvalid):
+        cells[:100].cast(pa.float64())  # A cast that fails is slow.
+        return cells.cast(pa.float64()).to_numpy()
+    return None
+
+
+def simple_floats(cells: Any, mark: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """Trimmed Arrow text (n,) as floats wherever that is quick, and which cells (n,) are left to `value`."""
+    cells = pc.if_else(
+        pc.is_in(pc.ascii_lower(cells), pa.array(NO_VALUE)), pa.scalar(None, pa.string()), cells
+    )
+    if mark == ",":
+        cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    if (values := floats(cells)) is not None:
+        return values, np.zeros(len(cells), bool)
+    cells = pc.replace_substring_regex(cells, _FORTRAN, r"\1e\2\3")
+    plain = pc.match_substring_regex(cells, _PLAIN)
+    values = pc.if_else(plain, cells, pa.scalar(None, pa.string())).cast(pa.float64())
+    return values.to_numpy().copy(), ~plain.fill_null(True).to_numpy()

@@ -1,131 +1,189 @@
-"""A data file as named columns."""
+"""A data file as named columns, whole or in chunks of rows."""
 
+import io
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..choices import one_of
-from ..model.columns.column import examples, rows_named
-from ..model.columns.spelling import NO_VALUE, number, text
+from ..model.columns.cells import sample
+from ..model.columns.remarks import Remarks, examples
+from ..model.columns.spelling import text
 from . import numbers
-from .arff import Declared, is_arff, read_arff
+from .arff import is_arff, read_arff
 from .delimited import read_delimited
 from .excel import SUFFIXES, read_excel
-from .grid import TEXT, Grid, Texts
+from .grid import HEAD_ROWS, Declared, Grid, Source
 from .outline import outline
-
-_SAMPLE_CELLS = 20_000
 
 
 @dataclass
 class Table:
-    """The `cells` (n, c) of a file as text. `rows` (n,) are their row numbers as an editor shows them.
+    """Rows of a file. A column with no name is called column1, column2 and so on.
 
-    A column with no name is called column1, column2 and so on. `decimal` is the decimal mark, if
-    one was given or shows in the file. `declared` is what an ARFF or KEEL header says.
+    `decimal` is the decimal mark, if one was given or shows in the file, and `marks` are those known for
+    single columns. All chunks of a file share these and the `remarks`.
     """
 
     names: list[str]
-    cells: Texts
-    rows: pd.Index
+    grid: Grid
     has_header: bool
-    decimal: str | None
-    notes: list[str]
-    declared: Declared = field(default_factory=Declared)
+    declared: Declared
+    remarks: Remarks
+    decimal: str | None = None
     decimal_given: bool = False
     commas_expected: bool = False  # The training file had decimal commas, which settles a lone 1,234.
+    marks: dict[int, str | None] = field(default_factory=dict)
+
+    @cached_property
+    def rows(self) -> pd.Index:
+        """The rows' numbers (n,), as an editor shows them."""
+        return pd.Index(self.grid["row"].to_numpy())
 
     def words(self, place: int) -> pd.Series:
         """A column (n,) as it was written."""
-        return pd.Series(self.cells[:, place].astype(object), self.rows, dtype=object, name=self.names[place])
+        self._refuse_formulas(place)
+        cells = pd.arrays.ArrowExtensionArray(pc.utf8_trim_whitespace(self.grid[place]))
+        return pd.Series(cells, self.rows, name=self.names[place])
 
     def numbers(self, place: int) -> pd.Series:
-        """A column (n,) as floats if it is plain numbers, else as text with its numbers spelled plainly."""
-        cells = self.cells[:, place]
-        has_thousands = self.decimal == "," and (np.strings.find(cells, ".") >= 0).any()
-        if not has_thousands and (values := _floats(cells)) is not None:
-            return pd.Series(values, self.rows, name=self.names[place])
-        words = self.words(place)
-        distinct = words.unique().tolist()
-        mark = self.decimal if self.decimal_given else numbers.decimal_mark(distinct) or self.decimal
-        if mark is None and self.commas_expected and not any("." in word for word in distinct):
-            mark = ","
-        plain = words.map({word: numbers.plain(word, mark) for word in distinct}).astype(object)
-        if (unclear := plain.isna().to_numpy()).any():
-            raise ValueError(
-                f"the comma in column {words.name!r} may mark decimals or thousands "
-                f"({examples(words, unclear, 1)}): set the option decimal to ',' or '.'"
-            )
-        values = _floats(plain.to_numpy().astype(TEXT))
-        return plain if values is None else pd.Series(values, self.rows, name=words.name)
+        """A column (n,) with its numbers as floats. Other cells stay text."""
+        self._refuse_formulas(place)
+        values = numbers.floats(self.grid[place]) if self.decimal != "," else None
+        if values is None and not self._is_text(place):
+            values, words = self._values(place, self.grid)
+            if words.any():
+                values = np.where(words, self.words(place).to_numpy(object), values)
+        if values is None:
+            return self.words(place)
+        return pd.Series(values, self.rows, dtype=values.dtype, name=self.names[place], copy=False)
 
     def figures(self, place: int) -> np.ndarray:
-        """A rough reading of a column's first cells that are not blank: numbers, and NaN for the rest."""
-        words = [word for word in self.cells[:1000, place].tolist() if word.lower() not in NO_VALUE]
-        return np.array([number(numbers.plain(word, self.decimal or ".") or word) for word in words])
+        """A rough reading of some of a column's cells that are not blank: numbers, and NaN for the rest."""
+        values, words = self._values(place, sample(self.grid.select([place, len(self.names)])), rough=True)
+        return values[words | ~np.isnan(values)]
 
-    def is_empty(self, place: int) -> bool:
-        return bool((self.cells[:, place] == "").all())
+    def _is_text(self, place: int) -> bool:
+        return len(figures := self.figures(place)) > 0 and bool(np.isnan(figures).all())
 
-    def is_zero_padded(self, place: int) -> bool:
-        """Whether a column has a cell such as 007."""
-        cells = self.cells[:, place]
-        padded = np.strings.startswith(cells, "0") & (np.strings.str_len(cells) > 1)
-        return bool((padded & np.strings.isdigit(cells)).any())
+    def _values(self, place: int, grid: Grid, rough: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers (n,) in a column, and which of its cells (n,) are other text."""
+        cells, rows = grid[str(place)], grid["row"].to_numpy()
+        if self.decimal != "," and (values := numbers.floats(cells)) is not None:
+            return values, np.zeros(len(rows), bool)
+        cells, stored = pc.utf8_trim_whitespace(cells), self.declared.values
+        if stored is not None:
+            stored = stored[rows - 1, place]
+            cells = pc.if_else(np.isnan(stored), cells, "")
+        mark = (self.decimal or ".") if rough else self._mark(place, cells)
+        values, words = numbers.simple_floats(cells, mark)
+        if words.any():
+            others = pd.Series(cells.filter(words).to_pylist(), rows[words], dtype=object)
+            read = {word: numbers.value(word, mark) for word in others.unique()}
+            if unclear := [word for word, value in read.items() if value is None]:
+                raise ValueError(
+                    f"the comma in column {self.names[place]!r} may mark decimals or thousands "
+                    f"({examples(others[others == unclear[0]], 1)}): set the option decimal to ',' or '.'"
+                )
+            values[words] = others.map(read)
+        values = values if stored is None else np.where(np.isnan(stored), values, stored)
+        return values, words & np.isnan(values)
+
+    def _mark(self, place: int, cells: Any) -> str | None:
+        """A column's decimal mark: as given, or as its own numbers show, or else as the file's do."""
+        if self.decimal_given:
+            return self.decimal
+        commas, points = (cells.filter(pc.match_substring(cells, it))[:2000].to_pylist() for it in ",.")
+        self.marks[place] = numbers.decimal_mark({*commas, *points}) or self.marks.get(place)
+        return self.marks[place] or self.decimal or ("," if self.commas_expected and not points else None)
+
+    def _refuse_formulas(self, place: int) -> None:
+        for row in (it for it in self.declared.formulas.get(place, ()) if it in self.rows):
+            raise ValueError(
+                f"column {self.names[place]!r} has a formula with no stored value in row {row}: "
+                "open the workbook in a spreadsheet program and save it again"
+            )
 
     def is_unnamed(self, place: int) -> bool:
-        return self.names[place] == _default_name(place)
+        return self.names[place] == f"column{place + 1}"
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of columns, less the empty ones that separators at the ends of the rows make."""
         width = len(self.names)
-        while width and self.is_unnamed(width - 1) and self.is_empty(width - 1):
+        while width and self.is_unnamed(width - 1) and self._is_empty(width - 1):
             width -= 1
         return width
 
+    def _is_empty(self, place: int) -> bool:
+        return bool(pc.all(pc.equal(pc.utf8_trim_whitespace(self.grid[place]), "")).as_py())
 
-def read_table(
+
+def read_table(path: str | PathLike[str], **options: Any) -> Table:
+    """A whole file. `options` are those of `read_chunks`."""
+    first, *others = read_chunks(path, **options)
+    return replace(first, grid=pa.concat_tables([it.grid for it in (first, *others)]))
+
+
+def read_chunks(
     path: str | PathLike[str],
     *,
     header: bool | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    skip: int | None = None,
     expected: Collection[str] = (),
-) -> Table:
-    """Read delimited text, Excel, ARFF or KEEL. Options left as None are told from the file.
+) -> Iterator[Table]:
+    """Read delimited text, Excel, ARFF or KEEL, a few megabytes at a time.
 
+    Options left as None are told from the file. `skip` is a number of rows to pass over first.
     `expected` are column names that help to find the header.
     """
     if decimal is not None:
         one_of("decimal mark", decimal, (".", ","))
-    with naming(path):
-        grid, declared = _read_grid(Path(path), separator, sheet)
-        if not len(grid.rows):
+    if skip is not None and (type(skip) is not int or skip < 0):
+        raise ValueError(f"skip must be a whole number of rows from 0 up, not {skip!r}")
+    remarks = Remarks()
+    with naming(path), ExitStack() as files:
+        if Path(path).suffix.lower() in SUFFIXES:
+            source = read_excel(Path(path), sheet, skip or 0, remarks)
+        elif sheet is not None:
+            raise ValueError("only an Excel workbook has sheets")
+        else:
+            source = _read_text(_open(path, encoding, files, remarks), separator, skip or 0, remarks)
+        written, chunks = outline(source, header, expected, remarks)
+        if not (grid := next(chunks, None)):
             raise ValueError("it has no rows of data")
-        names: list[str] | None = declared.names
-        if not declared.names:
-            every_row = grid.rows
-            names, grid = outline(grid, header, expected)
-            if not len(grid.rows):
-                raise ValueError("it has a header, but no rows of data")
-            grid.notes += _empty_rows(grid, every_row)
-    sample = grid.cells[: 1 + _SAMPLE_CELLS // grid.cells.shape[1]]
-    mark = decimal or numbers.decimal_mark(set(sample.ravel().tolist()))
-    if mark == ",":
-        grid.notes.append("read commas in numbers as decimal marks, and points as thousands marks")
-    written = names or [""] * grid.cells.shape[1]
-    labels = [text(name) or _default_name(place) for place, name in enumerate(written)]
-    return Table(
-        labels, grid.cells, pd.Index(grid.rows), bool(names), mark, grid.notes, declared, bool(decimal)
-    )
+        names = written or [""] * (grid.num_columns - 2)
+        labels = [text(name) or f"column{place + 1}" for place, name in enumerate(names)]
+        given = decimal or ("." if source.declared.names else None)
+        mark = given or numbers.decimal_mark(_text_cells(grid[: 1 + 20_000 // len(names)], source.declared))
+        if mark == ",":
+            remarks.add("read commas in numbers as decimal marks, and points as thousands marks")
+        table = Table(labels, grid, bool(written), source.declared, remarks, mark, bool(given))
+        yield table
+        yield from (replace(table, grid=grid) for grid in chunks)
+
+
+def _text_cells(grid: Grid, declared: Declared) -> set[str]:
+    cells = np.array([column.to_numpy() for column in grid.columns[:-2]]).T
+    if declared.values is not None:
+        cells = cells[np.isnan(declared.values[grid["row"].to_numpy() - 1, : cells.shape[1]])]
+    return set(map(str.strip, cells.flat))
 
 
 @contextmanager
@@ -133,39 +191,47 @@ def naming(path: str | PathLike[str]) -> Iterator[None]:
     """Start the message of a ValueError with the file that it is about."""
     try:
         yield
-    except UnicodeDecodeError:
-        raise ValueError(f"{path}: it is not UTF-8 text: save it as UTF-8 (in Excel, 'CSV UTF-8')") from None
+    except UnicodeError:
+        raise ValueError(
+            f"{path}: it is not text in the encoding tried: set the option encoding, or save it as UTF-8"
+        ) from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _read_grid(path: Path, separator: str | None, sheet: str | None) -> tuple[Grid, Declared]:
-    if path.suffix.lower() in SUFFIXES:
-        return read_excel(path, sheet), Declared()
-    if sheet is not None:
-        raise ValueError("only an Excel workbook has sheets")
-    with open(path, encoding="utf-8-sig") as file:
-        head = list(islice(file, 2000))  # An ARFF file may open with pages of comments.
-        if is_arff(head):
-            return read_arff(chain(head, file))
-        return read_delimited(chain(head, file), separator), Declared()
+def _open(path: str | PathLike[str], encoding: str | None, files: ExitStack, remarks: Remarks) -> TextIO:
+    file: Any = files.enter_context(open(path, "rb"))  # noqa: SIM115
+    if encoding is None:
+        if not file.seekable():
+            copyfileobj(file, file := files.enter_context(TemporaryFile()))  # noqa: SIM115
+            file.seek(0)
+        # Only bytes past ASCII can show an encoding. The sample ends with a whole character.
+        data = next((it for it in iter(lambda: file.read(2**18), b"") if not it.isascii()), b"")
+        while data[-1:] >= b"\x80" and (more := file.read(2)):
+            data += more
+        file.seek(0)
+        if data:
+            from bs4 import UnicodeDammit
+
+            encoding = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).original_encoding
+        if encoding not in (None, "utf-8"):
+            remarks.add(f"read the text as {encoding}; the option encoding chooses another")
+    try:
+        return files.enter_context(io.TextIOWrapper(file, encoding or "utf-8"))
+    except LookupError:
+        raise ValueError(f"unknown encoding {encoding!r}: give one such as utf-8, cp1250 or utf-16") from None
 
 
-def _empty_rows(grid: Grid, every_row: np.ndarray) -> list[str]:
-    """A note on the empty rows between data rows, since predictions will not line up with the file."""
-    empty = np.setdiff1d(np.arange(grid.rows[0], grid.rows[-1]), every_row, assume_unique=True)
-    if not len(empty) or (np.strings.find(grid.cells, "\n") >= 0).any():  # A cell may span several lines.
-        return []
-    return [f"skipped the empty {rows_named(empty)}"]
-
-
-def _floats(cells: Texts) -> np.ndarray | None:
-    """Cells (n,) as floats, if all are plain numbers or blank."""
-    if (np.strings.find(cells, "_") < 0).all():  # Python would read 1_2 as 12.
-        with suppress(ValueError):
-            return np.where((cells == "") | (cells == "?"), "nan", cells).astype(float)
-    return None
-
-
-def _default_name(place: int) -> str:
-    return f"column{place + 1}"
+def _read_text(file: TextIO, separator: str | None, skip: int, remarks: Remarks) -> Source:
+    lines = islice(chain([file.readline().removeprefix("\ufeff")], file), skip, None)
+    head, rows = list[str](), 0
+    while (
+        rows < HEAD_ROWS and len(head) < 20_000 and (line := next(lines, ""))
+    ):  # There may be pages of comments.
+        head.append(line)
+        rows += line.lstrip()[:1] not in "#%"
+    if head and "\0" in head[0].rstrip("\0\n"):
+        raise UnicodeError
+    if is_arff(head):
+        return read_arff(chain(head, file), skip + 1)
+    return read_delimited(head, file, skip + 1, separator, remarks)

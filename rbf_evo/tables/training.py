@@ -11,11 +11,12 @@ import pandas as pd
 
 from ..choices import suggestion
 from ..model.columns import Columns, Layout
-from ..model.columns.column import MOST_LEVELS, Column, counted, examples, kind_of, word_counts
-from ..model.columns.spelling import BLANKS, NO_VALUE, find_columns, fold, listed, number, text
+from ..model.columns.cells import MOST_CODES, distinct, kind_of, sample
+from ..model.columns.remarks import Remarks, counted, examples
+from ..model.columns.spelling import BLANKS, find_columns, fold, listed, text
 from .numbers import AMOUNT
 from .table import Table, naming, read_table
-from .targets import read_targets
+from .targets import is_codes, read_targets, values_of
 
 Choice = str | int | Sequence[str | int]
 _ID_NAME = re.compile(
@@ -53,7 +54,7 @@ def read_for_training(
     groups: str | int | None = None,
     **options: Any,
 ) -> TrainingData:
-    """Read a file for fitting. `options` are those of `read_table`.
+    """Read a file for fitting. `options` are those of `read_chunks`.
 
     `target`, `drop` and `keep` each take a column's name, its number from 1, or several. `keep`
     holds on to columns that look like ids. With no `target`, it is KEEL's @outputs or the last column.
@@ -66,26 +67,34 @@ def read_for_training(
         dropped, kept = _places(table, drop), _places(table, keep)
         if both := [table.names[place] for place in targets if place in dropped]:
             raise ValueError(f"column {listed(both)} cannot be both a target and dropped")
-        y, task, target_notes = read_targets(table, targets, task)
+        say = table.remarks.add
+        y, task = read_targets(table, targets, task, table.remarks)
+        rows = slice(None) if len(y) == len(table.rows) else table.rows.isin(y.index)
         roles = dict.fromkeys(targets, "target") | dict.fromkeys(dropped, "dropped")
-        notes = [f"dropped {listed([table.names[place] for place in dropped])}"] if dropped else []
+        if dropped:
+            say(f"dropped {listed([table.names[place] for place in dropped])}")
         extras: dict[str, Any] = {}
         for use, choice, read in (("sample_weight", sample_weight, _weights), ("groups", groups, _groups)):
             for place in [] if choice is None else _places(table, choice):
                 if place in targets or use in extras:
                     raise ValueError(f"{use} must name one column that is not a target, not {choice!r}")
-                roles[place], extras[use] = "dropped", read(table, place, y.index)
-                notes.append(f"took {use} from column {table.names[place]!r}")
-        inputs = _choose_inputs(table, y.index, roles, kept, notes)
+                roles[place], extras[use] = "dropped", read(table, place, rows)
+                say(f"took {use} from column {table.names[place]!r}")
+        if table.declared.weights and sample_weight is None:
+            extras["sample_weight"] = pd.Series(table.declared.weights).reindex(y.index, fill_value=1.0)
+            say("took sample_weight from the weights in braces")
+        inputs = _choose_inputs(table, rows, roles, kept)
         X = pd.concat(inputs, axis=1)
         used = [table.names[place] for place in targets] + list(X.columns)
         find_columns(used, used)
         columns = Columns.fit(X)
-        notes += columns.describe() + columns.read(X)[1]
+        for column, cells in zip(columns.sources, inputs, strict=True):
+            if column.gaps:
+                column.read(cells, table.remarks)
     size = f"read {counted(len(table.rows), 'row')} and {counted(table.width, 'column')} from {path}"
     summary = f"fitting {counted(len(X), 'row')} with {counted(X.shape[1], 'input column')}: "
-    summary += listed(columns.names, 12)
-    notes = [size + ", with no header" * (not table.has_header), *table.notes, *target_notes, *notes, summary]
+    notes = [size + ", with no header" * (not table.has_header), *table.remarks.lines(), *columns.describe()]
+    notes.append(summary + listed(columns.names, 12))
     return TrainingData(X, y, task, replace(columns, layout=_layout(table, roles)), notes, **extras)
 
 
@@ -96,15 +105,15 @@ def _several(choice: Choice) -> list[str | int]:
 def _places(table: Table, choices: Choice) -> list[int]:
     places = []
     for choice in _several(choices):
-        name = text(choice)
-        if isinstance(choice, str) and fold(name) in map(fold, table.names):
+        name, parts = text(choice), list(map(text, str(choice).split(",")))
+        if isinstance(choice, str) and {fold(name), fold(name).lstrip("# ")} & set(map(fold, table.names)):
             places += find_columns([name], table.names)
         elif re.fullmatch(r"-?\d+", name):
             if not 1 <= int(name) <= table.width:
                 raise ValueError(f"there is no column {name}: they are numbered from 1 to {table.width}")
             places.append(int(name) - 1)
-        elif "," in name and all(part.isdigit() or part in map(fold, table.names) for part in _parts(name)):
-            places += _places(table, [part.strip() for part in name.split(",")])
+        elif "," in name and all(it.isdigit() or fold(it) in map(fold, table.names) for it in parts):
+            places += _places(table, parts)
         elif table.has_header:
             raise ValueError(f"there is no column {name!r}: {suggestion(name, table.names[: table.width])}")
         else:
@@ -112,119 +121,100 @@ def _places(table: Table, choices: Choice) -> list[int]:
     return list(dict.fromkeys(places))
 
 
-def _parts(names: str) -> list[str]:
-    return [fold(part) for part in names.split(",")]
-
-
-def _weights(table: Table, place: int, rows: pd.Index) -> pd.Series:
-    name = table.names[place]
-    weights = pd.Series(Column(name, "number").read(table.numbers(place))[0], table.rows, name=name).loc[rows]
-    if (wrong := ~(weights >= 0).to_numpy()).any():
-        cells = examples(table.words(place).loc[rows], wrong)
-        raise ValueError(f"the weights in column {name!r} must be numbers from 0 up, but it has {cells}")
+def _weights(table: Table, place: int, rows: Any) -> pd.Series:
+    weights = values_of(table.numbers(place), Remarks())[rows]
+    if (wrong := ~(weights >= 0)).any():
+        cells = examples(table.words(place)[rows][wrong])
+        raise ValueError(
+            f"the weights in column {weights.name!r} must be numbers from 0 up, but it has {cells}"
+        )
     return weights
 
 
-def _groups(table: Table, place: int, rows: pd.Index) -> pd.Series:
-    groups = table.words(place).loc[rows]
-    if (blank := groups.isin(BLANKS).to_numpy()).any():
+def _groups(table: Table, place: int, rows: Any) -> pd.Series:
+    groups = table.words(place)[rows].astype(object)
+    if (blank := groups.isin(BLANKS)).any():
         raise ValueError(
-            f"column {groups.name!r} must give each row a group, but has {examples(groups, blank)}"
+            f"column {groups.name!r} must give each row a group, but has {examples(groups[blank])}"
         )
     return groups
 
 
-def _choose_inputs(
-    table: Table, rows: pd.Index, roles: dict[int, str], kept: list[int], notes: list[str]
-) -> list[pd.Series]:
-    """The input columns. The others get their role and a note."""
-    inputs = {}
-    for place in range(table.width):
-        name = table.names[place]
-        if place in roles:
-            continue
-        if table.declared.inputs and place not in table.declared.inputs + kept:
-            roles[place] = "dropped"
-            notes.append(f"left out column {name!r}, which is not among the file's @inputs")
-            continue
-        cells = _typed(table, place).loc[rows]
-        if cells.isna().all() or (
-            cells.dtype.kind != "f" and set(map(str.lower, word_counts(cells))) <= NO_VALUE
-        ):
-            roles[place] = "dropped"
-            notes.append(f"left out column {name!r}, which has no values")
-        else:
-            inputs[place] = cells
-    ids = [place for place, cells in inputs.items() if place not in kept and _is_id(table, place, cells)]
-    for place in ids if len(ids) < len(inputs) else []:
-        roles[place] = "id"
-        name = inputs.pop(place).name
-        notes.append(f"left out column {name!r}, which looks like an id; the option keep uses it")
-    if not inputs:
+def _choose_inputs(table: Table, rows: Any, roles: dict[int, str], kept: list[int]) -> list[pd.Series]:
+    """The input columns. The others get their role and a remark."""
+    inputs, left_out = [], []
+    for place in (it for it in range(table.width) if it not in roles):
+        role, why = "dropped", "is not among the file's @inputs"
+        if not table.declared.inputs or place in table.declared.inputs + kept:
+            cells, kind = _typed(table, place, rows)
+            if kind != "category" and cells.isna().all():
+                why = "has no values"
+            elif place not in kept and _is_id(table, place, cells, kind, table.width - len(roles) == 1):
+                role, why = "id", "looks like an id; the option keep uses it"
+            else:
+                inputs.append(_categorical(cells) if kind == "category" else cells)
+                continue
+        roles[place] = role
+        left_out.append(f"column {table.names[place]!r}, which {why}")
+        table.remarks.add(f"left out {left_out[-1]}")
+    if not inputs or (
+        left_out and len(table.rows) > 1 and all(it.nunique(dropna=False) == 1 for it in inputs)
+    ):
+        causes = [f"left out {it}" for it in left_out[:3]] + ["the rest never vary"] * bool(inputs)
         raise ValueError(
-            f"no input is left among {listed(table.names)}: check the options drop and separator"
+            f"no usable input is left among {listed(table.names)}: "
+            + ("; ".join(causes) or "check the options drop and separator")
         )
-    return list(inputs.values())
+    return inputs
 
 
-def _typed(table: Table, place: int) -> pd.Series:
-    """A column as floats, as a categorical, or as text that holds dates, flags or numbers with strays."""
-    if place not in table.declared.nominal:
+def _typed(table: Table, place: int, rows: Any) -> tuple[pd.Series, str]:
+    """A column's chosen rows as floats if they are numbers and else as text, and their kind."""
+    kind = table.declared.kinds.get(place)
+    if kind in (None, "number"):
         cells = table.numbers(place)
-        if cells.dtype.kind == "f":
-            if not table.is_zero_padded(place) or kind_of(table.words(place)) == "number":
-                return cells
-            cells = table.words(place)
-        kind = kind_of(cells)
-        if kind == "number":
-            values = cells.map(number).astype(float)
-            return values if cells[values.isna()].str.lower().isin(NO_VALUE).all() else cells
-        if kind != "category":
-            return cells
-        amounts = np.array([bool(AMOUNT.fullmatch(cell)) for cell in cells])
-        if amounts.mean() > 0.5 and cells[amounts].nunique() > min(MOST_LEVELS, max(5, len(cells) / 2)):
-            raise ValueError(
-                f"column {cells.name!r} has numbers with a unit ({examples(cells, amounts, 1)}): "
-                "leave only the numbers in its cells, or drop it"
-            )
-    words = table.words(place)
-    return words.mask(words.isin(BLANKS)).astype("category")
+        kind = kind or ("category" if is_codes(table, place, cells) else kind_of(cells))
+    if kind == "number":
+        return values_of(cells[rows], table.remarks), kind
+    words = table.words(place)[rows]
+    return (words, kind) if not words.isin(BLANKS).all() else (pd.Series(np.nan, words.index), "number")
 
 
-def _is_id(table: Table, place: int, cells: pd.Series) -> bool:
+def _categorical(words: pd.Series) -> pd.Series:
+    some = sample(words)
+    amounts = some[[bool(AMOUNT.fullmatch(cell)) for cell in some.tolist()]]
+    if len(amounts) > len(some) / 2 and amounts.nunique() > min(MOST_CODES, max(5, len(some) / 2)):
+        raise ValueError(
+            f"column {words.name!r} has numbers with a unit ({examples(amounts, 1)}): "
+            "leave only the numbers in its cells, or drop it"
+        )
+    places, levels = distinct(words)
+    cells = pd.Categorical.from_codes(places - 1, levels[1:])
+    return pd.Series(cells.set_categories(sorted(set(levels) - BLANKS)), words.index, name=words.name)
+
+
+def _is_id(table: Table, place: int, cells: pd.Series, kind: str, alone: bool) -> bool:
     """Whether a column names the rows and says nothing about them."""
-    present = cells.dropna()
-    named = bool(_ID_NAME.fullmatch(table.names[place]))
-    if cells.dtype.name == "category":
-        return len(present) >= (2 if named else 10) and present.nunique() >= 0.9 * len(present)
-    if not named and not (place == 0 and table.is_unnamed(0)):
+    named, unnamed = bool(_ID_NAME.fullmatch(table.names[place])), place == 0 and table.is_unnamed(0)
+    if kind != "category" and not (kind == "number" and (named or unnamed)):
         return False
-    if cells.dtype.kind != "f":
-        if kind_of(cells) != "number":
-            return False
-        present = cells.map(number).astype(float).dropna()  # A stray word does not make ids into inputs.
-    if (present % 1 != 0).any() or present.nunique() < 0.9 * len(present):
+    present = cells.dropna() if kind == "number" else cells[~cells.isin(BLANKS)]
+    if present.nunique() < 0.9 * len(present) or (kind == "number" and (present % 1).any()):
         return False
+    if kind == "category" or named or table.has_header:
+        return len(present) >= (2 if named or kind == "number" else 10)
+    # Unnamed, a number that is neither a count of rows nor a long serial may be a measurement or a time.
     counts_rows = (
         present.min() in (0, 1) and (np.diff(present) > 0).all() and present.max() <= len(table.rows)
     )
-    # Unnamed, a number that is neither a count of rows nor a long serial may be a measurement or a time.
-    return bool(
-        named or table.has_header or counts_rows or (len(present) >= 10 and present.between(1e4, 1e9).all())
-    )
+    return not alone and bool(counts_rows or (len(present) >= 10 and present.between(1e4, 1e9).all()))
 
 
 def _layout(table: Table, roles: dict[int, str]) -> Layout:
-    places = range(table.width)
-    return Layout(
-        tuple(table.names[: table.width]),
-        tuple(roles.get(place, "input") for place in places),
-        tuple(_span(table.figures(place)) for place in places),
-        table.has_header,
-        table.decimal,
-    )
-
-
-def _span(values: np.ndarray) -> tuple[float, float] | None:
-    finite = values[np.isfinite(values)]
-    return (float(finite.min()), float(finite.max())) if 2 * len(finite) > len(values) else None
+    names, spans = table.names[: table.width], []
+    for place in range(table.width):
+        values = table.figures(place) if roles.get(place) in (None, "target") else np.zeros(0)
+        finite = values[np.isfinite(values)]
+        spans.append((float(finite.min()), float(finite.max())) if 2 * len(finite) > len(values) else None)
+    all_roles = tuple(roles.get(place, "input") for place in range(table.width))
+    return Layout(tuple(names), all_roles, tuple(spans), table.has_header, table.decimal)

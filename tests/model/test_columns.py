@@ -1,13 +1,18 @@
 import pickle
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from rbf_evo.model.arrays import is_table
 from rbf_evo.model.columns import CellWarning, Columns
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -178,3 +183,72 @@ def test_bare_rows_are_taken_in_training_order():
     assert columns.encode([[None, "b"], [4, "a"]]).tolist() == [[1, 1], [4, 0]]
     with pytest.raises(ValueError, match="1 columns, but the network takes 2"):
         columns.encode(np.zeros((3, 1)))
+
+
+TYPED = pa.table(
+    {
+        "day": pa.array([date(2024, 1, 31), None] * 2),
+        "when": pa.array([1000 * int(JANUARY_31), None] * 2, pa.timestamp("ms", "Asia/Tokyo")),
+        "store": pa.array(["10", "7"] * 2).dictionary_encode(),
+        "wait": pa.array([1500, 60_000] * 2, pa.duration("ms")),
+        "time": pa.array([time(8, 30), time(0, 0, 1, 500_000)] * 2),
+        "price": pa.array([Decimal("1.001"), None] * 2),
+        "ok": [True, None, True, False],
+        "count": [2, None] * 2,
+    }
+)
+
+
+@pytest.mark.parametrize("copies", [1, 30])
+@pytest.mark.parametrize(
+    "make",
+    [pa.table, pl.from_arrow, pa.Table.to_pandas, partial(pa.Table.to_pandas, types_mapper=pd.ArrowDtype)],
+)
+def test_each_librarys_types_are_final(make, copies):
+    columns = Columns.fit(make(TYPED))
+    assert columns == Columns.fit(TYPED.to_pandas())
+    assert columns.encode(make(pa.concat_tables([TYPED] * copies)))[:2].tolist() == [
+        [JANUARY_31, JANUARY_31, 0, 1.5, 30600, 1.001, 1, 2],
+        [JANUARY_31, JANUARY_31, 1, 60, 1.5, 1.001, 1, 2],
+    ]
+
+
+@pytest.mark.parametrize("step", ["h", "D", "W", "M", "Q", "Y"])
+def test_periods_count_from_their_starts(step):
+    periods = pd.period_range("2024-01-01", periods=3, freq=step)
+    assert encoded(fitted(t=periods), t=periods) == encoded(
+        fitted(t=periods.start_time), t=periods.start_time
+    )
+
+
+@pytest.mark.parametrize("unit", ["M", "D", "h", "s", "ns"])
+def test_arrays_of_dates_may_have_any_unit(unit):
+    months = np.arange("2024-02", "2024-05", dtype="M8[M]")[:, None]
+    assert is_table(months)
+    assert (
+        Columns.fit(months.astype("M8[ms]")).encode(months.astype(f"M8[{unit}]"))[0, 0] == JANUARY_31 + 86400
+    )
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [None, np.nan, 1, 2.5, True, "1", " a", "A", "nan", "?", "", "true", "2024-01-31", "1/2/2024"]
+        ),
+        min_size=1,
+        max_size=3,
+    )
+)
+def test_a_few_rows_are_read_like_many(cells):
+    for training in (["a", "nan", "1", None], [1.0, 2.0, None], [True, False], ["31/1/2024", None]):
+        columns = fitted(c=training)
+        few, many = (
+            columns.read(pd.DataFrame({"c": cells + training * copies}, dtype=object)) for copies in (1, 50)
+        )
+        assert_array_equal(few[0], many[0][: len(few[0])])
+        assert few[1] == many[1]
+
+
+def test_a_table_with_no_usable_input_is_refused():
+    with pytest.raises(ValueError, match="no usable input"):
+        Columns.fit(pd.DataFrame({"name": ["Ann", "Bob", "Cy"], "age": np.nan}))

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -149,10 +151,37 @@ def test_signed_labels_stay_as_written_unless_they_are_mixed(saved):
 def test_a_lone_unit_and_full_width_digits(saved):
     data = read_for_training(saved("a,b,y\n-,,$\n７６．１,2,3.5\n4,5,6.5\n7,8,9.5\n"))
     assert data.X["a"].tolist() == [76.1, 4, 7]
-    assert "skipped row 2" in data.notes[1]
+    assert "units, in row 2" in data.notes[1]
 
 
 def test_serial_numbers_with_a_stray_word_are_still_ids(saved):
     rows = [f"{100000 + 7 * row},{row % 5},{row / 3}" for row in range(30)]
     rows[4] = "#REF!,1,2.5"
     assert list(read_for_training(saved("\n".join(rows))).X) == ["column2"]
+
+
+def test_what_arff_declares_is_final(saved):
+    head = "@relation r\n@attribute n real % a count\n@attribute s string\n"
+    head += "@attribute d date \"dd/MM/yy 'at' HH\"\n"
+    rows = "007,1,'01/02/24 at 06',1 % checked\n1.001,1,?,NA,{2.5}\n3,'5%','02/02/24 at 00',2\n4,'5%',?,2\n"
+    data = read_for_training(saved(head + "@attribute class {1,2,NA}\n@data\n" + rows))
+    assert (data.y.tolist(), data.sample_weight.tolist()) == (["1", "NA", "2", "2"], [1, 2.5, 1, 1])
+    assert data.X.iloc[0].tolist() == [7, "1", "2024-02-01T06:00:00"]
+    assert [it.kind for it in data.columns.sources] == ["number", "category", "date"]
+    assert data.columns.sources[1].levels == ("1", "5%")
+    numeric = saved("@relation r\n@attribute x real\n@attribute class real\n@data\n1,0\n2,1\n3,0\n")
+    assert read_for_training(numeric).task == "regression"
+
+
+@pytest.mark.parametrize(("names", "row"), [("id,y", "{},{}"), ("name,y", "n{},{}"), ("id,x,y", "{},1,{}")])
+def test_a_file_with_no_usable_input_is_refused(saved, names, row):
+    with pytest.raises(ValueError, match="no usable input"):
+        read_for_training(saved("\n".join([names, *(row.format(k, k / 3) for k in range(20))])))
+
+
+def test_the_encoding_holds_no_unused_value_nor_the_text_of_one_row(saved):
+    rows = [f"{70001 + k},{880000 + k},{k % 17},{'ab'[k % 2]},{k / 4}" for k in range(40)]
+    rows[3:6] = "70004,880003,secret,a,1", "70005,880004,1,secret b,1", "70006,880005,1,a,secret c"
+    data = read_for_training(saved("\n".join(["id,pay,x,town,y", "-,secret,m,,kg", *rows])), drop="pay")
+    assert "'secret' in row 6" in "".join(data.notes)
+    assert not re.search(r"secret|700\d\d|8800\d\d", repr(data.columns))

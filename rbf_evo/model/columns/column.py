@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -14,14 +13,16 @@ from numpy.typing import NDArray
 from ...kernels.compile import Floats
 from . import spelling
 from .calendar import DAY, MONDAY, WEEK, YEAR, Clock, clock_of, local, shown_periods, zone_of
-from .spelling import BLANKS, FLAGS, NO_VALUE, fold, listed
+from .cells import distinct, kind_of, native, sample, stored_seconds, word_counts
+from .remarks import Remarks, counted, examples, look_alikes
+from .spelling import BLANKS, NO_VALUE, listed, text
 
 if TYPE_CHECKING:
     from pandas import Series
 
 KINDS = ("number", "flag", "date", "category")
-MOST_LEVELS = 32
 MOST_ONE_HOT = 8
+_EXPECTED = {"number": "numbers", "flag": "true or false", "date": "dates such as 2024-01-31"}
 _CYCLES = {DAY: "time of day", WEEK: "weekday", YEAR: "season"}
 #: What an input takes from its column, where it is not the test for one level.
 VALUE, IS_MISSING, WAVE, WHOLE_DAYS = -1, -2, -3, -4
@@ -39,10 +40,8 @@ class Input(NamedTuple):
     period: float = 0.0
     phase: float = 0.0
 
-    def of(self, codes: Floats, times: Floats) -> Floats:
-        """The input (n,) for codes (n,) that are not missing, and the same codes as local times."""
-        if not self.period:
-            return codes if self.take == VALUE else codes == self.take
+    def of(self, times: Floats) -> Floats:
+        """An input with a period (n,), at local times (n,)."""
         elapsed = times - self.phase
         elapsed -= self.period * np.floor(elapsed / self.period)
         return np.cos(2 * np.pi / self.period * elapsed) if self.take == WAVE else np.floor(elapsed / DAY)
@@ -65,15 +64,16 @@ class Column:
 
     @classmethod
     def fit(cls, name: str, cells: Series) -> Column:
+        cells = native(cells)
         column = cls(name, kind_of(cells))
         if column.kind == "category":
             counts = word_counts(cells)
             ordered = cells.dtype.name == "category" and cells.cat.ordered
-            words = dict.fromkeys(map(spelling.text, cells.cat.categories)) if ordered else sorted(counts)
+            words = dict.fromkeys(map(text, cells.cat.categories)) if ordered else sorted(counts)
             # A text that one row has teaches nothing, and may be private.
             column = replace(column, levels=tuple(w for w in words if counts[w] > 1 and w not in BLANKS))
-        elif column.kind == "date" and cells.dtype.kind != "M":
-            column = replace(column, day_first=spelling.is_day_first(list(word_counts(cells)), None))
+        elif column.kind == "date" and stored_seconds(cells) is None:
+            column = replace(column, day_first=column.order(cells))
         codes = column.read(cells)[0]
         known = codes[~np.isnan(codes)]
         count, gaps = len(column.levels), len(codes) - len(known)
@@ -90,7 +90,7 @@ class Column:
             if cells.dtype.kind == "M":
                 clock = clock_of(cells.dt.tz)
             else:
-                moments = (spelling.moment(word, column.day_first) for word in word_counts(cells))
+                moments = (spelling.moment(word, column.day_first) for word in word_counts(sample(cells)))
                 clock = clock_of(zone_of(list(filter(None, moments))))
             if cycles := _cycles(local(known, clock)):
                 column, inputs = replace(column, clock=clock), inputs + cycles
@@ -111,74 +111,70 @@ class Column:
             return f"{self.name} {_CYCLES[it.period]} {'sine' if it.phase else 'cosine'}"
         return self.name + {VALUE: "", IS_MISSING: " missing", WHOLE_DAYS: " weekday"}[it.take]
 
-    def read(self, cells: Series) -> tuple[Floats, NDArray[np.bool_]]:
-        """The cells' codes (n,), NaN where there is none, and which of those cells were not blank."""
-        stored = cells.dtype.kind
-        if self.kind == "date" and stored == "M":
-            moments = (cells if cells.dt.tz is None else cells.dt.tz_convert(None)).to_numpy()
-            codes = (moments.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
-        elif self.kind in ("number", "flag") and stored in "biufm":
-            codes = (cells.dt.total_seconds() if stored == "m" else cells).to_numpy(float, na_value=np.nan)
-        else:
-            return self._read_words(cells)
-        self._refuse_infinity(cells, codes)
-        return codes, np.zeros(len(codes), bool)
+    def order(self, cells: Series) -> bool | None:
+        """Whether dates such as 01/02/2024 start with the day: as these cells show, or as in training."""
+        return spelling.is_day_first(list(word_counts(cells)), self.day_first)
 
-    def _read_words(self, cells: Series) -> tuple[Floats, NDArray[np.bool_]]:
-        places, words = _distinct_words(cells)
-        read: Any = spelling.flag if self.kind == "flag" else spelling.number
+    @cached_property
+    def _places(self) -> dict[str, float]:
+        return {level: place for place, level in enumerate(self.levels)}
+
+    def code(self, cell: Any, day_first: bool | None = None) -> float:
+        """The code of one cell that is not missing, or NaN. A category must be spelled as in training."""
         if self.kind == "category":
-            read = spelling.level_finder(self.levels)
-        elif self.kind == "date":
-            day_first = spelling.is_day_first(words, self.day_first)
-            read = partial(spelling.seconds, day_first=day_first)
-        values = np.array([read(word) for word in words], dtype=float)
-        blanks = BLANKS if self.kind == "category" else NO_VALUE
-        codes = values[places]
-        strays = (np.isnan(values) & [word.lower() not in blanks for word in words])[places]
-        self._refuse_infinity(cells, codes)
-        if self.kind == "date" and day_first is None:
-            unclear = strays & np.array([not math.isnan(spelling.seconds(w, True)) for w in words])[places]
-            if unclear.any():
-                raise ValueError(
-                    f"column {self.name!r} has dates that may start with the day or the month, "
-                    f"{examples(cells, unclear, 1)}: write them like 2024-01-31"
-                )
-        if self.kind != "category" and strays.sum() > max(3, np.isfinite(codes).sum()):
-            raise ValueError(
-                f"column {self.name!r} must hold {self._expected}, but has {examples(cells, strays, 2)}"
-            )
-        return codes, strays
+            return self._places.get(text(cell), math.nan)
+        if self.kind == "date":
+            return spelling.seconds(text(cell), day_first)
+        if type(cell) in (float, int, bool):
+            return float(cell)
+        return (spelling.flag if self.kind == "flag" else spelling.number)(text(cell))
 
-    def _refuse_infinity(self, cells: Series, codes: Floats) -> None:
+    def read(self, cells: Series, remarks: Remarks | None = None) -> tuple[Floats, NDArray[np.bool_]]:
+        """The cells' codes (n,), NaN where there is none, and which of those cells were not blank.
+
+        `remarks` are told of such stray cells, and of gaps if training had none.
+        """
+        cells = native(cells)
+        codes = stored_seconds(cells) if self.kind == "date" else None
+        if self.kind in ("number", "flag") and (stored := cells.dtype.kind) in "biufm":
+            codes = (cells.dt.total_seconds() if stored == "m" else cells).to_numpy(float, na_value=np.nan)
+        codes, strays = self._read_words(cells) if codes is None else (codes, np.zeros(len(cells), bool))
+        if np.isfinite(codes).all():
+            return codes, strays
         if (infinite := np.isinf(codes)).any():
             raise ValueError(f"infinity in row {cells.index[infinite.argmax()]}, column {self.name!r}")
+        if remarks is not None:
+            known = _EXPECTED.get(self.kind) or f"among its {len(self.levels):,} repeated categories"
+            about = f"column {self.name!r} has cells that are not {known}, treated as missing in"
+            remarks.add(about, cells.index[strays], cells[strays])
+            if not self.gaps:
+                gaps = cells.index[np.isnan(codes) & ~strays]
+                remarks.add(f"column {self.name!r} has missing cells, filled in", gaps)
+        return codes, strays
 
-    @property
-    def _expected(self) -> str:
-        return {"number": "numbers", "flag": "true or false", "date": "dates such as 2024-01-31"}[self.kind]
-
-    def expand(self, codes: Floats, out: Floats) -> None:
-        """Write this column's inputs (n, len(inputs)) for codes (n,)."""
-        missing, times = np.isnan(codes), local(codes, self.clock)
-        for place, it in enumerate(self.inputs):
-            out[:, place] = np.where(missing, it.fill, it.of(codes, times))
-
-    def complaints(self, cells: Series, codes: Floats, strays: NDArray[np.bool_]) -> list[str]:
-        """A line about cells that could not be read, and one about gaps if training had none."""
-        lines = []
-        if strays.any():
-            what = (
-                f"has cells outside the {len(self.levels)} categories that the network knows"
-                if self.kind == "category"
-                else f"holds {self._expected}, but not everywhere"
+    def _read_words(self, cells: Series) -> tuple[Floats, NDArray[np.bool_]]:
+        places, values = distinct(cells)
+        day_first = self.order(cells) if self.kind == "date" else None
+        codes = np.array([self.code(value, day_first) for value in values], dtype=float)
+        blanks = BLANKS if self.kind == "category" else NO_VALUE
+        unread = [it for it in np.flatnonzero(np.isnan(codes)) if text(values[it]).lower() not in blanks]
+        words = [text(values[it]) for it in unread]
+        if self.kind == "category" and words:
+            codes[unread] = list(map(spelling.level_finder(self.levels), words))
+        strays = np.zeros(len(values), bool)
+        strays[unread] = np.isnan(codes[unread])
+        if self.kind == "date" and day_first is None:
+            for place in (it for it, word in zip(unread, words, strict=True) if spelling.moment(word, True)):
+                raise ValueError(
+                    f"column {self.name!r} has dates that may start with the day or the month, "
+                    f"{examples(cells[places == place], 1)}: write them like 2024-01-31"
+                )
+        codes, strays = codes[places], strays[places]
+        if self.kind != "category" and strays.sum() > max(3, np.isfinite(codes).sum()):
+            raise ValueError(
+                f"column {self.name!r} must hold {_EXPECTED[self.kind]}, but has {examples(cells[strays], 2)}"
             )
-            lines.append(f"column {self.name!r} {what}; treated as missing: {examples(cells, strays)}")
-        if not self.gaps and (empty := np.isnan(codes) & ~strays).any():
-            lines.append(
-                f"column {self.name!r} has missing cells, filled in {rows_named(cells.index[empty])}"
-            )
-        return lines
+        return codes, strays
 
     def describe(self) -> list[str]:
         """What was decided about this column, unless it is plain numbers."""
@@ -210,75 +206,7 @@ def _cycles(times: Floats) -> list[Input]:
     for period in shown_periods(times):
         if period == WEEK:
             weekday = Input(WHOLE_DAYS, 0.0, WEEK, MONDAY)
-            inputs.append(weekday._replace(fill=_median(weekday.of(times, times))))
+            inputs.append(weekday._replace(fill=_median(weekday.of(times))))
         else:
             inputs += [Input(WAVE, 0.0, period, phase) for phase in (period / 4, 0.0)]
-    return [it for it in inputs if np.ptp(it.of(times, times)) > 0.1]
-
-
-def kind_of(cells: Series) -> str:
-    """Which of KINDS a column is. Text is a column of numbers or dates if only stray cells are not."""
-    if cells.dtype.name == "category":
-        return "category"
-    if cells.dtype.kind in "biufmM":
-        return {"b": "flag", "M": "date"}.get(cells.dtype.kind, "number")
-    counts = {word: count for word, count in word_counts(cells).items() if word.lower() not in NO_VALUE}
-    if counts and all(word.lower() in FLAGS for word in counts):
-        return "flag"
-    if len(counts) <= MOST_LEVELS and any(w.isdigit() and w[0] == "0" and len(w) > 1 for w in counts):
-        return "category"  # Codes such as 007.
-    total = sum(counts.values())
-    numbers = [count for word, count in counts.items() if not math.isnan(spelling.number(word))]
-    strays = total - sum(numbers)
-    # With few distinct values, as in 1, 2, 3 and "more", a word is a level like the others.
-    allowed = (total - 1) // 2 if len(numbers) > 12 else max(1, total // 20) if len(numbers) > 2 else 0
-    if strays <= allowed:
-        return "number"
-    dates = sum(
-        count
-        for word, count in counts.items()
-        if not (math.isnan(spelling.seconds(word, True)) and math.isnan(spelling.seconds(word, False)))
-    )
-    return "date" if 2 * dates > total else "category"
-
-
-def word_counts(cells: Series) -> Counter[str]:
-    """How often each cell's text occurs. A missing cell is the empty word."""
-    places, words = _distinct_words(cells)
-    counts: Counter[str] = Counter()
-    for word, count in zip(words, np.bincount(places, minlength=len(words)).tolist(), strict=True):
-        counts[word] += count
-    return +counts
-
-
-def _distinct_words(cells: Series) -> tuple[NDArray[np.intp], list[str]]:
-    """Each cell's place (n,) in a list of words, so that each distinct cell is read once."""
-    try:
-        places, distinct = cells.factorize()
-    except TypeError:
-        raise ValueError(f"column {cells.name!r} has cells that hold several values, such as lists") from None
-    return places + 1, ["", *map(spelling.text, distinct.tolist())]
-
-
-def look_alikes(words: tuple[str, ...]) -> list[str]:
-    """A remark on each group of words that are probably one word typed in several ways."""
-    groups: dict[str, list[str]] = {}
-    for word in words:
-        groups.setdefault(fold(word).rstrip("."), []).append(word)
-    return [f"{listed(group)} look alike but are kept apart" for group in groups.values() if len(group) > 1]
-
-
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
-
-
-def rows_named(rows: Any) -> str:
-    """Row labels (an array or an Index) for a message."""
-    return f"row{'s' * (len(rows) > 1)} {listed(rows.tolist())}"
-
-
-def examples(cells: Series, chosen: NDArray[np.bool_], most: int = 5) -> str:
-    """The first few chosen cells with their rows, for a message."""
-    some = cells[chosen]
-    shown = ", ".join(f"{spelling.text(cell)[:60]!r} in row {row}" for row, cell in some.iloc[:most].items())
-    return shown + (f" and {len(some) - most:,} more" if len(some) > most else "")
+    return [it for it in inputs if np.ptp(it.of(times)) > 0.1]

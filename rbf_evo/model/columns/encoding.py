@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +12,17 @@ from numpy.typing import NDArray
 
 from ...kernels.compile import Floats
 from ..arrays import as_rows, is_table
+from .calendar import local
+from .cells import as_pandas
 from .column import VALUE, Column
-from .spelling import find_columns, text
+from .remarks import Remarks
+from .spelling import find_columns, listed, text
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+_FEW_ROWS = 40
+_find = lru_cache(16)(find_columns)
 
 
 class CellWarning(UserWarning):
@@ -28,7 +34,8 @@ class Layout:
     """All columns of the training file in order, so that a file with no header can be read by position.
 
     Each has a role, "input", "target", "id" or "dropped", and a span: its least and greatest
-    number, or None for text. `decimal` is the file's decimal mark, if it showed one.
+    number, or None for text and for columns that are not used.
+    `decimal` is the file's decimal mark, if it showed one.
     """
 
     names: tuple[str, ...]
@@ -48,14 +55,17 @@ class Columns:
     @classmethod
     def fit(cls, frame: Any) -> Columns:
         """Decide each column's kind, levels and fill from a DataFrame of training rows."""
-        frame = _as_pandas(frame)
+        frame = as_pandas(frame)
         if not frame.size:
             raise ValueError(f"X has {len(frame)} rows and {frame.shape[1]} columns, but needs at least one")
         names = [text(label) for label in frame.columns]
         find_columns(names, names)
-        return cls(
-            tuple(Column.fit(name, cells) for name, (_, cells) in zip(names, frame.items(), strict=True))
+        sources = tuple(
+            Column.fit(name, cells) for name, (_, cells) in zip(names, frame.items(), strict=True)
         )
+        if all(it.gaps == len(frame) for it in sources):
+            raise ValueError(f"no usable input: {listed(names)} hold only gaps, or text that never repeats")
+        return cls(sources)
 
     @property
     def names(self) -> list[str]:
@@ -101,41 +111,72 @@ class Columns:
 
     def read(self, X: Any) -> tuple[Floats, list[str]]:
         """Like `encode`, but returns the inputs (n, d) and the warnings' lines."""
-        frame = self._select(X)
+        frame, places = self._select(X)
+        if len(frame) <= _FEW_ROWS and (few := self._look_up(frame, places)) is not None:
+            return self.expand(few), []
+        if places != list(range(frame.shape[1])):
+            frame = frame.iloc[:, places]
         if self.all_numeric and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in frame.dtypes.array):
             inputs = np.array(frame.to_numpy(float), order="C")
             if np.isfinite(inputs).all():
                 return inputs, []
-        inputs, complaints, start = np.empty((len(frame), len(self.owners))), [], 0
-        for column, (_, cells) in zip(self.sources, frame.items(), strict=True):
-            codes, strays = column.read(cells)
-            complaints += column.complaints(cells, codes, strays)
-            column.expand(codes, inputs[:, start:])
-            start += len(column.inputs)
-        return inputs, complaints
+        remarks = Remarks()
+        codes = [
+            it.read(cells, remarks)[0] for it, (_, cells) in zip(self.sources, frame.items(), strict=True)
+        ]
+        inputs = np.empty((len(frame), len(self.codes)))
+        step = max(256, 2**16 // len(self.codes))  # Rows that stay in the cache while they are transposed.
+        for start in range(0, len(frame), step):
+            inputs[start : start + step] = self.expand(np.array([it[start : start + step] for it in codes]))
+        return inputs, remarks.lines()
 
-    def _select(self, X: Any) -> DataFrame:
-        """A DataFrame of just the source columns, in training order."""
+    def expand(self, codes: Floats) -> Floats:
+        """The inputs (n, d) for the source columns' codes (columns, n)."""
+        source, tests, takes, fills, cycles = self._plan
+        inputs = codes[source]
+        missing = np.isnan(inputs)
+        inputs[tests] = inputs[tests] == takes
+        for place, it, clock in cycles:
+            inputs[place] = it.of(local(inputs[place], clock))
+        np.copyto(inputs, fills, where=missing)
+        return inputs.T
+
+    @cached_property
+    def _plan(self) -> tuple[Any, ...]:
+        pairs = [(place, it) for place, column in enumerate(self.sources) for it in column.inputs]
+        source, (takes, fills, periods, _) = (
+            np.array([p for p, _ in pairs]),
+            np.array([it for _, it in pairs]).T,
+        )
+        tests = np.flatnonzero((takes != VALUE) & (periods == 0))
+        cycles = [(k, it, self.sources[place].clock) for k, (place, it) in enumerate(pairs) if it.period]
+        return source, tests, takes[tests, None], fills[:, None], cycles
+
+    def _look_up(self, frame: DataFrame, places: list[int]) -> Floats | None:
+        """The codes (columns, n) cell by cell, unless one calls for a remark. Making a Series is slower."""
         import pandas as pd
 
-        names = self.names
-        if not is_table(X):
-            # Without `object`, NumPy would turn the numbers and None in a list of rows into text.
-            rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
-            return pd.DataFrame(as_rows(rows, len(names)), columns=names).infer_objects()
-        frame = _as_pandas(X)
-        labels = frame.columns.tolist()
-        if labels == names:
-            return frame
-        return frame.iloc[:, find_columns(names, labels, self.layout.names if self.layout else ())]
+        table = frame.to_numpy(object).T[places]
+        missing = pd.isna(table)
+        codes = np.array(
+            [
+                [it.code(cell) for cell in cells]
+                for it, cells in zip(self.sources, table.tolist(), strict=True)
+            ],
+            float,
+        )
+        codes[missing] = np.nan
+        unread = np.nonzero(~np.isfinite(codes))
+        return codes if missing[unread].all() and all(self.sources[it].gaps for it in unread[0]) else None
 
-
-def _as_pandas(table: Any) -> DataFrame:
-    import pandas as pd
-
-    if not isinstance(table, pd.DataFrame):
-        table = pd.DataFrame({name: np.asarray(table[name]) for name in table.columns})
-    for name, dtype in zip(table.columns.tolist(), table.dtypes.array, strict=True):
-        if dtype.kind == "c":
-            raise ValueError(f"Complex data not supported in column {name!r}")
-    return table
+    def _select(self, X: Any) -> tuple[DataFrame, list[int]]:
+        """X as a DataFrame, and the places of the source columns in it."""
+        names = tuple(self.names)
+        if is_table(X) and not isinstance(X, np.ndarray):
+            frame = as_pandas(X)
+            return frame, _find(
+                names, tuple(frame.columns.tolist()), self.layout.names if self.layout else ()
+            )
+        # Without `object`, NumPy would turn the numbers and None in a list of rows into text.
+        rows = as_rows(np.array(X, dtype=object) if isinstance(X, list | tuple) else X, len(names))
+        return as_pandas(rows).set_axis(names, axis=1).infer_objects(), list(range(len(names)))

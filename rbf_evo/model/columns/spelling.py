@@ -17,6 +17,7 @@ DAY_AND_MONTH = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<!\.)\d\d)(?!\S)(.*
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)(.*)")
 _NAMED_MONTH = re.compile(r"(\d\d?[- ][A-Za-z]{3,9}[- ]|[A-Za-z]{3,9} \d\d?,? )(\d{4}|\d\d)(?!\S)(.*)")
 _CLOCK = re.compile(r"[ T]+(\d\d?)(:\d\d\S*?) ?([AP]M)?", re.IGNORECASE)
+_TIME = re.compile(r"(\d{1,9}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -33,11 +34,12 @@ def fold(word: str) -> str:
 
 
 def number(word: str) -> float:
-    """The number that a word spells, or NaN."""
+    """The number that a word spells, the seconds of a time such as 8:30:00, or NaN."""
     try:
         return math.nan if "_" in word else float(word.replace("\N{MINUS SIGN}", "-"))
     except ValueError:
-        return math.nan
+        found = _TIME.fullmatch(word)
+        return 3600 * int(found[1]) + 60 * int(found[2]) + float(found[3] or 0) if found else math.nan
 
 
 def flag(word: str) -> float:
@@ -104,17 +106,20 @@ def level_finder(levels: Sequence[str]) -> Callable[[str], float]:
 
 def find_columns(wanted: Sequence[str], labels: Sequence[Any], others: Sequence[str] = ()) -> list[int]:
     """The place of each wanted name among a table's labels. `others` are known to name other columns."""
+
+    def key(name: str) -> str:
+        return fold(name).lstrip("# ") or fold(name)  # A header may be written as a comment.
+
     names = [text(label) for label in labels]
-    known = {*wanted, *others}
-    rivals = Counter(map(fold, known))
+    rivals = Counter(map(key, {*wanted, *others}))
     alike: dict[str, list[int]] = {}
     for place, name in enumerate(names):
-        alike.setdefault(fold(name), []).append(place)
+        alike.setdefault(key(name), []).append(place)
     places, missing = [], []
     for name in wanted:
-        near = alike.get(fold(name), [])
+        near = alike.get(key(name), [])
         found = [place for place in near if names[place] == name]
-        if not found and rivals[fold(name)] == 1:
+        if not found and rivals[key(name)] == 1:
             found = near
         if len(found) > 1:
             raise ValueError(f"the table has {len(found)} columns named {name!r}: rename or remove one")
