@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .evolution.progress import Generation as Generation
     from .evolution.result import Result as Result
     from .genome.individual import Individual as Individual
+    from .genome.vector import on_vector as on_vector
     from .model.file import load as load
     from .model.network import RBFNetwork as RBFNetwork
     from .model.network import average as average
@@ -43,6 +44,7 @@ _HOMES = {
     "evolve": "api.evolve",
     "load": "model.file",
     "make_toolbox": "api.toolbox",
+    "on_vector": "genome.vector",
     "read_config": "api.config_file",
     "train": "api.train",
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 import rbf_evo
 
 ROOT = Path(rbf_evo.__file__).parent
-LAYERS = ["choices", "kernels", "model", "tables", "genome", "settings", "runtime", "evolution"]
+LAYERS = ["choices", "tuning", "kernels", "model", "tables", "runtime", "genome", "settings", "evolution"]
 LAYERS += ["supervised", "simulated", "refine", "operators", "checkpoint", "api", "study"]
 LAYERS += ["estimators", "plot", "cli", "__main__"]
 

@@ -9,15 +9,16 @@ from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from importlib.machinery import PathFinder
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from ..choices import suggestion
+from ..choices import suggestion, whole_number
 from ..evolution.budget import Budget
 from ..evolution.result import Result
 from ..model.file import load
-from ..settings.config import Config, whole_number
+from ..settings.config import Config
 from ..settings.operator import STAGES
 from .evolve import evolve
 
@@ -44,11 +45,13 @@ _DATA_KEYS = {
 _RUN_KEYS = {
     "seed": _NUMBER,
     "generations": _NUMBER,
+    "evaluations": _NUMBER,
     "max_time": _NUMBER,
     "target_error": _NUMBER,
     "workers": ((int, str), "a number of threads or a Dask scheduler's address"),
     "checkpoint": _TEXT,
     "callbacks": _TEXT,
+    "stats": _TEXT,
     "initial": _TEXT,
     "progress": _SWITCH,
 }
@@ -69,7 +72,7 @@ class Settings:
     import_from: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        Budget(*map(self.run.get, ("generations", "max_time", "target_error")))
+        Budget(*map(self.run.get, ("generations", "max_time", "target_error", "evaluations")))
         whole_number("seed", self.run.get("seed", 0), 0)
         workers = self.run.get("workers", 1)
         if not isinstance(workers, str):
@@ -92,7 +95,8 @@ class Settings:
         """`rbf_evo.evolve` on X (n, d) and y (n,) or (n, m). `arguments` win, but callbacks add up."""
         callbacks = [*map(_callback, self.run.get("callbacks", ())), *arguments.pop("callbacks", ())]
         initial = [load(path) for path in self.run.get("initial", ())]
-        arguments = {"config": self.config, **self.run, "initial": initial, **arguments}
+        stats = resolve_name(self.run["stats"]) if "stats" in self.run else None
+        arguments = {"config": self.config, **self.run, "initial": initial, "stats": stats, **arguments}
         with connected(arguments.get("workers")) as workers:
             arguments.update(workers=workers, callbacks=callbacks)
             return evolve(X, y, **arguments)
@@ -193,7 +197,7 @@ def _with_paths(values: dict[str, Any], move: Callable[[str], str]) -> dict[str,
 
 def _modules(values: dict[str, Any]) -> Iterator[str]:
     """The module of each "module:function"."""
-    for setting in map(values.get, [*STAGES, "callbacks"]):
+    for setting in map(values.get, [*STAGES, "callbacks", "stats"]):
         for item in setting if isinstance(setting, list) else [setting]:
             name = item.get("name") if isinstance(item, dict) else item
             if isinstance(name, str) and ":" in name:

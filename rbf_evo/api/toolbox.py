@@ -1,8 +1,9 @@
-"""The bridge to stock DEAP: a toolbox for eaSimple, eaMuPlusLambda, eaMuCommaLambda and your own loops."""
+"""The same stages as a DEAP toolbox, for eaSimple, eaMuPlusLambda, eaMuCommaLambda and your own loops."""
 
 import random
+from collections.abc import Iterable
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,21 @@ from deap import base
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from ..evolution.calls import fitness_of, select, transform
-from ..evolution.tasks import Context, refine
-from ..genome.individual import WORST, Individual
+from ..evolution.calls import select, transform
+from ..evolution.ending import finish
+from ..evolution.evaluator import Effort, Evaluator
+from ..evolution.search import Search
+from ..evolution.state import Candidate, hall_of
+from ..genome.fitness import Fitness, with_size
+from ..genome.individual import Individual
+from ..genome.kit import Kit
+from ..model.network import RBFNetwork
 from ..runtime.cores import single_threaded_blas
+from ..runtime.randomness import stream
+from ..runtime.workers import Workers
 from ..settings.config import Config
-from ..settings.operator import Plugin
-from ..supervised.problem import Problem
-from ..supervised.setup import prepare
+from ..settings.operator import BoundOperator
+from .setup import make_search
 
 
 def make_toolbox(
@@ -32,26 +40,38 @@ def make_toolbox(
     """A DEAP toolbox for inputs X (n, d) and targets y (n,) or (n, m).
 
     It has `individual()`, `population(n)`, `mate(a, b)`, `mutate(a)`, `refine(a)`, `evaluate(a)`,
-    `select(individuals, k)` and the attribute `problem`. New, mated and mutated individuals are
-    refined at once, which makes any stock loop memetic; `refine_share=0` leaves that to you.
-    `evaluate` changes nothing and returns (fitness, units), scored on one fixed split unless the
-    config has `validation=0`. All randomness comes from `random`, so `random.seed` repeats a run.
+    `select(individuals, k)`, `survive(individuals, k)`, `finish(population)`, and the attributes
+    `problem` and `config`. New, mated and mutated individuals are refined at once, which makes any
+    stock loop memetic; `refine_share=0` leaves that to you. `evaluate` changes nothing, and scores on
+    one fixed split unless the config has `validation=0`. All randomness comes from `random`, so
+    `random.seed` repeats a run. The fitness is called once here, to count its objectives.
     """
-    search = prepare(X, y, config, 0, sample_weight=sample_weight, groups=groups)
-    problem = replace(search.folds[0], individual_class=individual_class)
-    plugins, settings = search.plugins, search.config
-    context = Context([problem], problem, plugins["refine"], plugins["fitness"])
-    share = settings.refine_share if settings.lamarckian else 0.0
+    search = make_search(X, y, config, 0, most_folds=1, sample_weight=sample_weight, groups=groups)
+    search = replace(search, folds=[replace(search.folds[0], individual_class=individual_class)])
+    operators, settings, (problem,) = search.operators, search.config, search.folds
+    inherited = settings.refine_share if settings.lamarckian else 0.0
+    # Each entry is a method of an object that holds only what it needs, so that a process pool never has
+    # to pickle the others. Nothing is bound by position, which a decorator would take for an individual.
+    learner = _Learner(
+        replace(search.evaluator, pooled=problem), inherited, settings.refine_share - inherited
+    )
+    with single_threaded_blas():
+        (probe,) = transform(operators["initializer"][0], rng=stream(0), problem=problem)
+    founder = _Founder(operators["initializer"], learner, len(learner.values(probe, 0.0)))
     toolbox = base.Toolbox()
-    toolbox.problem = problem
-    # Each function holds only what it needs, so a process pool never has to pickle the others.
-    toolbox.register("individual", _individual, plugins["initializer"], context, share)
-    toolbox.register("population", _population, plugins["initializer"], context, share)
-    toolbox.register("mate", _vary, plugins["crossover"], context, share)
-    toolbox.register("mutate", _vary, plugins["mutation"], context, share)
-    toolbox.register("refine", _refine, context)
-    toolbox.register("evaluate", _evaluate, context, settings.refine_share - share)
-    toolbox.register("select", _select, plugins["selection"], problem)
+    toolbox.problem, toolbox.config = problem, settings
+    for name, entry in {
+        "individual": founder.individual,
+        "population": founder.population,
+        "mate": _Variation(operators["crossover"], learner).vary,
+        "mutate": _Variation(operators["mutation"], learner).vary,
+        "refine": learner.refine,
+        "evaluate": learner.evaluate,
+        "select": _Selection(operators["selection"], problem).pick,
+        "survive": _Selection(operators["survival"], problem).pick,
+        "finish": _Finisher(search).finish,
+    }.items():
+        toolbox.register(name, entry)
     return toolbox
 
 
@@ -64,52 +84,101 @@ def _own_stream(individual: Individual) -> Generator:
     return np.random.default_rng(np.frombuffer(individual.centers.tobytes(), np.uint32))
 
 
-def _one_of(plugins: list[Plugin]) -> Plugin:
-    return random.choices(plugins, [plugin.share for plugin in plugins])[0]
+def _one_of(operators: list[BoundOperator]) -> BoundOperator:
+    return random.choices(operators, [operator.share for operator in operators])[0]
 
 
-def _refine(context: Context, individual: Individual, share: float = 1.0) -> tuple[Individual]:
-    rng = _own_stream(individual)
-    if rng.random() < share:
+@dataclass
+class _Learner:
+    """The shares of individuals that are refined for good when bred, and only for their score."""
+
+    evaluator: Evaluator
+    inherited: float
+    baldwinian: float
+
+    def refine(self, individual: Individual, share: float = 1.0) -> tuple[Individual]:
+        rng = _own_stream(individual)
+        if rng.random() < share:
+            with single_threaded_blas():
+                vars(individual).update(vars(self.evaluator.refine(individual, rng)))
+        del individual.fitness.values
+        return (individual,)
+
+    def values(self, individual: Individual, share: float) -> tuple[float, ...]:
+        rng = _own_stream(individual)
         with single_threaded_blas():
-            vars(individual).update(vars(refine(context, individual, rng, context.sample)))
-    del individual.fitness.values
-    return (individual,)
+            outcome = self.evaluator.develop(0, individual, Effort(int(rng.random() < share)), rng)
+        return with_size(outcome.objectives, outcome.individual.n_units)
+
+    def evaluate(self, individual: Individual) -> tuple[float, ...]:
+        values = self.values(individual, self.baldwinian)
+        return (
+            values if isinstance(individual.fitness, Fitness) else values[: len(individual.fitness.weights)]
+        )
 
 
-def _individual(plugins: list[Plugin], context: Context, share: float, slot: int | None = None) -> Individual:
-    slot = random.randrange(1000) if slot is None else slot
-    with single_threaded_blas():
-        (individual,) = transform(_one_of(plugins), rng=_stream(), problem=context.sample, slot=slot)
-    return _refine(context, individual, share)[0]
+@dataclass
+class _Founder:
+    operators: list[BoundOperator]
+    learner: _Learner
+    objectives: int
 
-
-def _population(plugins: list[Plugin], context: Context, share: float, n: int) -> list[Individual]:
-    return [_individual(plugins, context, share, slot) for slot in range(n)]
-
-
-def _vary(
-    plugins: list[Plugin], context: Context, share: float, *parents: Individual
-) -> tuple[Individual, ...]:
-    children = list(parents)
-    if len(parents) == 2 and parents[0] is parents[1]:  # DEAP's selectors return aliases.
-        children[1] = deepcopy(parents[1])
-    if plugins:
+    def individual(self, slot: int | None = None) -> Individual:
+        slot, problem = random.randrange(1000) if slot is None else slot, self.learner.evaluator.pooled
         with single_threaded_blas():
-            children = transform(_one_of(plugins), *children, rng=_stream(), problem=context.sample)
-    return tuple(_refine(context, child, share)[0] for child in children)
+            (individual,) = transform(_one_of(self.operators), rng=_stream(), problem=problem, slot=slot)
+        if isinstance(individual.fitness, Fitness):  # DEAP's penalties read the weights before any values.
+            individual.fitness.weights = (-1.0,) * self.objectives
+        return self.learner.refine(individual, self.learner.inherited)[0]
+
+    def population(self, n: int) -> list[Individual]:
+        return [self.individual(slot) for slot in range(n)]
 
 
-def _evaluate(context: Context, baldwinian_share: float, individual: Individual) -> tuple[float, ...]:
-    if baldwinian_share:
-        (individual,) = _refine(context, deepcopy(individual), baldwinian_share)
-    with single_threaded_blas():
-        value = fitness_of(context.fitness, individual, _own_stream(individual), context.sample)
-    values = (WORST, WORST) if value == WORST else (value, float(individual.n_units))
-    return values[: len(individual.fitness.weights)]
+@dataclass
+class _Variation:
+    operators: list[BoundOperator]
+    learner: _Learner
+
+    def vary(self, *parents: Individual) -> tuple[Individual, ...]:
+        children, problem = list(parents), self.learner.evaluator.pooled
+        if len(parents) == 2 and parents[0] is parents[1]:  # DEAP's selectors return aliases.
+            children[1] = deepcopy(parents[1])
+        if self.operators:
+            with single_threaded_blas():
+                children = transform(_one_of(self.operators), *children, rng=_stream(), problem=problem)
+        return tuple(self.learner.refine(child, self.learner.inherited)[0] for child in children)
 
 
-def _select(
-    plugins: list[Plugin], problem: Problem, individuals: list[Individual], k: int
-) -> list[Individual]:
-    return [individuals[place] for place in select(_one_of(plugins), individuals, k, _stream(), problem)]
+@dataclass
+class _Selection:
+    operators: list[BoundOperator]
+    problem: Kit
+
+    def pick(self, individuals: list[Individual], k: int) -> list[Individual]:
+        return [
+            individuals[place]
+            for place in select(_one_of(self.operators), individuals, k, _stream(), self.problem)
+        ]
+
+
+@dataclass
+class _Finisher:
+    search: Search
+
+    def finish(self, population: Iterable[Individual]) -> RBFNetwork:
+        """The chosen network, made by the config's `finish`. A fitness that is set counts as it stands."""
+        search, candidates = replace(self.search, seed=random.getrandbits(32)), []
+        with single_threaded_blas():
+            for individual in {id(it): it for it in population}.values():
+                rounds = int(not search.config.lamarckian)  # Its fitness was earned by a refined copy.
+                outcome = search.evaluator.develop(0, individual, Effort(rounds), _own_stream(individual))
+                # It may hold a decorator's penalty, or have weights of the user's own.
+                given = tuple(-value for value in individual.fitness.wvalues[: len(outcome.objectives)])
+                outcome.individual.fitness = Fitness()
+                candidates.append(
+                    Candidate((outcome.individual,), given or outcome.objectives, *outcome.score)
+                )
+            if not candidates:
+                raise ValueError("finish needs at least one individual")
+            return finish(search, hall_of(candidates), Workers(search.evaluator), None)[-1].network

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ..evolution.search import Search
 from ..evolution.shares import Tally
 from ..evolution.state import Candidate, State
 from ..genome.individual import NORMS, Individual, Shrinkage
-from ..supervised.setup import Search
 
 VERSION = 1
 MOST_BYTES = 2**32
@@ -47,6 +47,8 @@ def encode(identity: dict[str, Any], state: State) -> bytes:
             "shrinkage": individual.shrinkage,
             "noise": individual.noise,
             "sharpness": individual.sharpness,
+            "family": [individual.birth, individual.parent],
+            "unit_genes": individual.unit_genes,
             "extras": {name: value for name, value in vars(individual).items() if name not in _KNOWN},
         }
 
@@ -54,10 +56,12 @@ def encode(identity: dict[str, Any], state: State) -> bytes:
     places = {candidate: number for number, candidate in enumerate(everyone)}
     document = {
         "identity": identity,
-        "candidates": [[[genes(member) for member in it.members], it.fitness, it.error] for it in everyone],
+        "candidates": [
+            [[genes(member) for member in it.members], it.objectives, it.loss, it.error] for it in everyone
+        ],
         "islands": [[places[candidate] for candidate in island] for island in state.islands],
         "hall": [places[candidate] for candidate in state.hall],
-        **{name: getattr(state, name) for name in ("tallies", "records", "shares", "seconds")},
+        **{name: getattr(state, name) for name in ("tallies", "records", "shares", "seconds", "statistics")},
     }
     header = json.dumps(document, default=place, separators=(",", ":")).encode()
     body = b"".join([header, *numbers])
@@ -85,21 +89,27 @@ class Snapshot:
             document = self.document
             everyone = [
                 Candidate(
-                    tuple(self._individual(genes, search) for genes in members), float(fitness), float(error)
+                    tuple(self._individual(genes, search) for genes in members),
+                    tuple(np.atleast_1d(fitness).tolist()),
+                    float([fitness, *loss][-1]),
+                    float(error),
                 )
-                for members, fitness, error in document["candidates"]
+                for members, fitness, *loss, error in document["candidates"]
             ]
             return State(
                 [[everyone[place] for place in island] for island in document["islands"]],
                 [everyone[place] for place in document["hall"]],
                 {label: Tally(*tally) for label, tally in document["tallies"].items()},
-                *(list(document[name]) for name in ("records", "shares", "seconds")),
+                list(document["records"]),
+                list(document["shares"]),
+                list(document["seconds"]),
+                document.get("statistics") or [{} for _ in document["records"]],
             )
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             raise ValueError(f"the checkpoint {self.path} is damaged: {error!r}") from error
 
     def _individual(self, genes: dict[str, Any], search: Search) -> Individual:
-        data = search.data
+        data = search.pooled
         individual = Individual(
             **{name: self._value(entry) for name, entry in genes["arrays"].items()},
             norm=NORMS[NORMS.index(genes["norm"])],
@@ -110,6 +120,8 @@ class Snapshot:
         )
         individual.shrinkage, individual.noise = Shrinkage(*genes["shrinkage"]), float(genes["noise"])
         individual.sharpness = float(genes["sharpness"])
+        individual.birth, individual.parent = (it and tuple(it) for it in genes.get("family", [None, None]))
+        individual.unit_genes, individual.terms = self._value(genes.get("unit_genes", {})), data.terms
         vars(individual).update({name: self._value(value) for name, value in genes["extras"].items()})
         return individual
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from ..evolution.search import Search
 from ..evolution.state import State
 from ..model.atomic import write_atomically
 from ..model.network import RBFNetwork
-from ..supervised.setup import Search
 from . import snapshot
 from .lock import LockedPath
 
@@ -85,12 +85,12 @@ class Checkpoint:
 
 def _identity(search: Search, initial: Sequence[RBFNetwork]) -> dict[str, Any]:
     """All that decides the course of a run, as JSON would store it."""
-    own = [plugin for stage in search.plugins.values() for plugin in stage if not plugin.built_in]
+    own = [plugin for stage in search.operators.values() for plugin in stage if not plugin.built_in]
     identity = {
         "seed": search.seed,
-        **search.config.replace(task=search.data.task).to_dict(),
-        **search.data.summary(),
-        "hashes": search.data.hashes
+        **{key: it for key, it in search.config.to_dict().items() if key != "finish"},
+        **search.identity(),
+        "hashes": search.identity()["hashes"]
         | {f"the code of {plugin.label}": _code_digest(plugin.function) for plugin in own}
         | {"the initial networks": [network.centers for network in initial]},
     }
@@ -102,7 +102,7 @@ def _differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
     found = [
         f"{key} was {value!r} and is now {now.get(key)!r}"
         for key, value in then.items()
-        if key != "hashes" and now.get(key) != value
+        if key != "hashes" and value != "auto" and now.get(key) != value
     ]
     changed = [key for key, value in now["hashes"].items() if then["hashes"].get(key) != value]
     found += [

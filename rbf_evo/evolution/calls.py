@@ -1,54 +1,80 @@
-"""Calling an operator: its random stream, and the checks on what it returns."""
+"""Calling an operator: its random numbers, and the checks on what it returns."""
 
-import random
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Sequence
 from math import isfinite
 from numbers import Real
-from types import FunctionType
 from typing import Any
 
 import numpy as np
-from deap import tools
 from numpy.random import Generator
 
-from ..genome.individual import NORMS, WORST, Individual
-from ..operators.selection import roulette
-from ..settings.operator import Plugin
-from ..supervised.problem import Problem
-
-_GLOBAL_RANDOM = threading.RLock()
+from ..genome.fitness import WORST
+from ..genome.individual import Individual
+from ..genome.kit import Kit
+from ..runtime.randomness import GLOBALS_LOCK, global_state, seeded_globals, with_own_random
+from ..settings.operator import BoundOperator
 
 
 class OperatorError(RuntimeError):
     """An operator failed or broke its contract. The message names it."""
 
 
-def stream(seed: int, *place: int) -> Generator:
-    """The random stream for one place in a run. No stream depends on what others have drawn."""
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=place))
+class OutOfEvaluations(BaseException):
+    """Ends a refiner that asks for more evaluations than are left. Its `except Exception` must not
+    catch it."""
 
 
-def call(plugin: Plugin, *arguments: Any, rng: Generator, problem: Problem, slot: int = 0) -> Any:
-    function = plugin.function
-    guard: Any = nullcontext()
-    if getattr(function, "__module__", None) == "deap.tools.selection" or function is tools.selTournamentDCD:
-        function = _with_own_random(function, rng)
-    elif plugin.guarded:
-        guard = _seeded_globals(rng)
+def call(operator: BoundOperator, *arguments: Any, rng: Generator, slot: int = 0, **supplied: Any) -> Any:
+    """Call an operator with its parameters, and with what it names of the supplied arguments."""
+    supplied.update(rng=rng, slot=slot)
+    keywords = {key: supplied[key] for key in operator.wants} | operator.parameters
+    # Drawn for every operator, so that a wrapper leaves the same numbers to what it wraps.
+    seed, function = int(rng.integers(2**32)), operator.function
     try:
-        with guard:
-            return function(*arguments, **plugin.keywords(rng=rng, problem=problem, slot=slot))
+        if operator.built_in:  # Ours draw from `rng` alone.
+            return function(*arguments, **keywords)
+        if getattr(function, "__globals__", {}).get("__name__") == "deap.tools.selection":
+            return with_own_random(function, seed)(*arguments, **keywords)
+        return _repeatably(operator, lambda: function(*arguments, **keywords), seed)
+    except OperatorError:
+        raise
     except Exception as error:
-        raise OperatorError(f"{plugin} failed with {type(error).__name__}: {error}") from error
+        raise OperatorError(f"{operator} failed with {type(error).__name__}: {error}") from error
+
+
+def _repeatably(operator: BoundOperator, run: Callable[[], Any], seed: int) -> Any:
+    """Run a user's operator with the global generators seeded, unless it has shown that it needs none.
+
+    They can be lent to one thread at a time, so the stages that run side by side get them for a
+    first call, and keep them if they drew. One that starts to draw later could not be repeated.
+    """
+    side_by_side = operator.stage in ("refine", "fitness")
+    with GLOBALS_LOCK:
+        if not side_by_side or operator.uses_globals is not False or operator.suspected:
+            with seeded_globals(seed):
+                before, result = global_state(), run()
+                drew = global_state() != before
+            if drew and operator.suspected:
+                raise OperatorError(
+                    f"{operator} uses global randomness in some calls: take an `rng` and draw from that"
+                )
+            operator.uses_globals = operator.uses_globals or drew
+            return result
+        before = global_state()
+    result = run()
+    with GLOBALS_LOCK:  # Any thread may have drawn, so this is no proof yet.
+        operator.suspected |= global_state() != before
+    return result
 
 
 def transform(
-    plugin: Plugin, *parents: Individual, rng: Generator, problem: Problem, slot: int = 0
+    operator: BoundOperator, *parents: Individual, rng: Generator, problem: Kit, **supplied: Any
 ) -> list[Individual]:
     """Run an initialiser, crossover, mutation or refiner, and return valid individuals."""
-    children = call(plugin, *parents, rng=rng, problem=problem, slot=slot)
+    try:
+        children = call(operator, *parents, rng=rng, problem=problem, **supplied)
+    except OutOfEvaluations:
+        children = parents
     if not parents and isinstance(children, Individual):
         children = (children,)
     count = len(parents) or 1
@@ -58,86 +84,54 @@ def transform(
         and all(isinstance(c, Individual) for c in children)
     ):
         wanted = ("an individual", "a tuple of one individual, `(individual,)`", "a tuple of two individuals")
-        raise OperatorError(f"{plugin} must return {wanted[len(parents)]}, not {children!r}")
+        raise OperatorError(f"{operator} must return {wanted[len(parents)]}, not {children!r}")
     for child in children:
-        if not plugin.built_in:
-            try:
-                _naturalize(child, problem)
-            except (TypeError, ValueError) as error:
-                raise OperatorError(f"{plugin} left a broken network: {error}") from None
+        try:
+            problem.naturalize(child)
+        except (TypeError, ValueError) as error:
+            raise OperatorError(f"{operator} left a broken network: {error}") from None
         if problem.fit_size(child, rng):
             problem.solve_weights(child)
     return list(children)
 
 
-def _naturalize(child: Individual, problem: Problem) -> None:
-    """Make what a user's operator returned a member of this problem, or raise a ValueError."""
-    child.scaling, child.target, child.columns = problem.scaling, problem.target, problem.columns
-    child.activation = problem.activation
-    for name, values in child.arrays().items():
-        setattr(child, name, np.asarray(values, dtype=float))
-    child.check()
-    found = child.norm_kind
-    child.norm = problem.nearest_norm(max(child.norm, found, key=NORMS.index))
-    if NORMS.index(found) > NORMS.index(child.norm):
-        child.set_factors(child.factors())
-
-
-def fitness_of(plugins: Sequence[Plugin], individual: Individual, rng: Generator, problem: Problem) -> float:
-    total = 0.0
-    for plugin in plugins:
-        value = call(plugin, individual, rng=rng, problem=problem)
-        value = value[0] if isinstance(value, tuple) and len(value) == 1 else value
-        if not isinstance(value, Real):
-            raise OperatorError(f"{plugin} must return one number, not {value!r}")
-        total += plugin.share * float(value)
-    return min(total, WORST) if isfinite(total) else WORST
+def objectives_of(
+    operators: Sequence[BoundOperator], individual: Individual, rng: Generator, problem: Kit
+) -> tuple[float, ...]:
+    """The weighted sum of what the fitness functions return. One NaN makes every objective the worst."""
+    terms: list[list[float]] = []
+    for operator in operators:
+        value = call(operator, individual, rng=rng, problem=problem)
+        value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+        values = value if isinstance(value, tuple | list) else [value]
+        if not values or not all(isinstance(it, Real | np.bool_) for it in values):
+            raise OperatorError(f"{operator} must return one number or a tuple of numbers, not {value!r}")
+        if terms and len(values) != len(terms[0]):
+            raise OperatorError(f"{operator} gives {len(values)} objectives, to be added to {len(terms[0])}")
+        terms.append([operator.share * float(it) for it in values])
+    totals = [sum(column) for column in zip(*terms, strict=True)]
+    return tuple(min(it, WORST) for it in totals) if all(map(isfinite, totals)) else (WORST,) * len(totals)
 
 
 def select(
-    plugin: Plugin, individuals: Sequence[Individual], k: int, rng: Generator, problem: Problem
+    operator: BoundOperator, individuals: Sequence[Individual], k: int, rng: Generator, problem: Kit
 ) -> list[int]:
-    """The places of k selected individuals, with the conditions of DEAP's own selectors met."""
-    pool, asked = list(individuals), min(k, len(individuals))
-    if plugin.function is tools.selTournamentDCD:  # It needs crowding distances and multiples of 4.
-        tools.emo.assignCrowdingDist(pool)
-        pool, asked = (4 * pool)[: -(-len(pool) // 4) * 4], -(-asked // 4) * 4
-    places = {id(individual): place for place, individual in enumerate(individuals)}
+    """The places of k individuals that a selection or a survival picks.
+
+    Some selectors cannot pick more than there are, so they are asked again for the rest.
+    """
+    pool = list(individuals)
+    places = {id(individual): place for place, individual in enumerate(pool)}
     chosen: list[int] = []
     while len(chosen) < k:
-        if plugin.function in (tools.selRoulette, tools.selStochasticUniversalSampling):
-            picks = roulette(pool, asked, rng=rng)  # Theirs favour the largest error.
-        else:
-            picks = call(plugin, list(pool), asked, rng=rng, problem=problem)
+        picks = call(operator, list(pool), min(k, len(pool)), rng=rng, problem=problem)
         if (
             not isinstance(picks, list | tuple)
             or not picks
             or not all(id(p) in places or p in pool for p in picks)
         ):
-            raise OperatorError(f"{plugin} must return a list of the individuals that it was given")
+            raise OperatorError(f"{operator} must return a list of the individuals that it was given")
         chosen += [places[id(pick)] if id(pick) in places else pool.index(pick) for pick in picks]
+        if operator.stage == "survival":  # It may leave places empty.
+            break
     return chosen[:k]
-
-
-def _with_own_random(function: Any, rng: Generator) -> Callable[..., Any]:
-    """A DEAP selector whose whole module draws from a private generator, so threads cannot disturb it."""
-    names = function.__globals__ | {"random": random.Random(int(rng.integers(2**63)))}
-    for name, value in names.items():
-        if isinstance(value, FunctionType) and value.__globals__ is function.__globals__:
-            names[name] = FunctionType(value.__code__, names, name, value.__defaults__, value.__closure__)
-    return names[function.__name__]
-
-
-@contextmanager
-def _seeded_globals(rng: Generator) -> Iterator[None]:
-    """For operators in DEAP's classic style: seed the global generators, and put them back afterwards."""
-    with _GLOBAL_RANDOM:
-        states = random.getstate(), np.random.get_state()
-        seed = int(rng.integers(2**32))
-        random.seed(seed)
-        np.random.seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(states[0])
-            np.random.set_state(states[1])

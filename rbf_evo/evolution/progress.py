@@ -11,7 +11,8 @@ from ..genome.individual import Individual
 class Generation:
     """One finished generation, counted from 0. Its individuals are copies.
 
-    `error` is the lowest so far, on validation rows if `validated`. `record` is the logbook's entry.
+    `best` has the best fitness so far. `error` is the lowest so far, on validation rows if `validated`.
+    `record` is the logbook's entry.
     """
 
     number: int
@@ -37,6 +38,7 @@ class Progress:
         rows = "validation" if generation.validated else "training"
         line = (
             f"generation {generation.number}: best {rows} error {generation.error:.4g}, "
+            f"fitness {generation.record['best']:.4g}, "
             f"{generation.best.n_units} units, {generation.seconds:.1f} s"
         )
         print(f"\r{line}\x1b[K" if self.in_place else f"{line}\n", end="", file=sys.stderr, flush=True)

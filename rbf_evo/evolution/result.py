@@ -11,6 +11,7 @@ from ..settings.config import Config
 
 _REASONS = {
     "generations": "the limit on generations was reached",
+    "evaluations": "the evaluations were used up",
     "max_time": "the time was up",
     "target_error": "the target error was reached",
     "stagnation": "progress had stalled (stagnation)",
@@ -19,15 +20,18 @@ _REASONS = {
 
 
 class FrontRow(NamedTuple):
-    """Errors are RMSEs in the target's units, or misclassification rates.
+    """Errors are RMSEs in the target's units, or misclassification rates, and None where there are no
+    such rows.
 
-    `validation_error` belongs to the candidates that the network was made from, and is None
-    without validation. The search minimised it, so it is optimistic: it is not a test error.
+    `fitness` is the objectives, with the size as the second if there is only one. Like the
+    `validation_error`, it belongs to the candidates that the network was made from. The search
+    minimised both, so they are optimistic: neither is a test error.
     """
 
     network: RBFNetwork
-    training_error: float
+    training_error: float | None
     validation_error: float | None
+    fitness: tuple[float, ...]
 
 
 class OperatorReport(NamedTuple):
@@ -52,8 +56,9 @@ class OperatorReport(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """`rows` is the front with its errors, smallest first. `stopped` is "generations", "max_time",
-    "target_error", "stagnation" or "callback". The `logbook`, the variation operators' `shares`
+    """`rows` is the front with its errors, the chosen network last. `stopped` is "generations",
+    "evaluations", "max_time", "target_error", "stagnation" or "callback". `config` is the one given,
+    with all that was left on "auto" settled. The `logbook`, the variation operators' `shares`
     and the elapsed `seconds` each have one entry per generation."""
 
     rows: list[FrontRow]
@@ -67,31 +72,41 @@ class Result:
 
     @property
     def front(self) -> list[RBFNetwork]:
-        """The best network found at each useful size, smallest first."""
+        """The non-dominated networks. With one objective: the best at each useful size, smallest first."""
         return [row.network for row in self.rows]
 
     @property
     def best(self) -> RBFNetwork:
-        """The chosen network: no larger one was better."""
+        """The chosen network. With several objectives, the best by the first."""
         return self.rows[-1].network
 
     @property
     def error_name(self) -> str:
         return "RMSE" if self.best.labels is None else "error rate"
 
+    @property
+    def objective_names(self) -> list[str]:
+        """A name for each objective, without the size that is added to a lone one."""
+        count = sum(key.startswith("best") for key in self.logbook[0])
+        return ["fitness"] if count == 1 else [f"fitness {number}" for number in range(1, count + 1)]
+
     def __repr__(self) -> str:
         validated = self.rows[0].validation_error is not None
-        header = ["", "units", "norm", "parameters", f"training {self.error_name}"]
-        lines = [header + [f"validation {self.error_name}"] * validated]
-        for network, training, validation in self.rows:
+        trained = self.rows[0].training_error is not None
+        objectives = self.objective_names if self.config.has_own_fitness or not trained else []
+        errors = [f"training {self.error_name}"] * trained + [f"validation {self.error_name}"] * validated
+        lines = [["", "units", "norm", "parameters", *objectives, *errors]]
+        for network, training, validation, fitness in self.rows:
             mark = "*" if network is self.best else ""
-            errors = [f"{error:.4g}" for error in (training, validation) if error is not None]
-            lines.append([mark, str(network.n_units), network.norm_kind, str(network.n_parameters), *errors])
+            figures = [
+                f"{it:.4g}" for it in (*fitness[: len(objectives)], training, validation) if it is not None
+            ]
+            lines.append([mark, str(network.n_units), network.norm_kind, str(network.n_parameters), *figures])
         notes = [
             f"* chosen. Seed {self.seed}. "
             f"Stopped after generation {len(self.logbook) - 1}: {_REASONS[self.stopped]}."
         ]
-        if validated:
+        if validated and not objectives:
             notes.append("The search minimised the validation error, so expect more on new rows.")
         return "\n".join([table(lines), *notes])
 

@@ -1,13 +1,11 @@
 """What each operator has achieved, and how often it gets its turn."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import log
 from typing import NamedTuple
 
-from ..settings.operator import Plugin
-
-_MEMORY = 0.95  # Of an operator's past results, per use.
-_FLOOR = 0.4  # The part of its set share that an operator keeps, however badly it does.
+from ..settings.operator import BoundOperator
+from ..tuning import SHARE_FLOOR, SHARE_MEMORY
 
 
 class Tally(NamedTuple):
@@ -30,35 +28,43 @@ class Tally(NamedTuple):
             self.successes + (gain > 1e-6),
             self.gain + gain,
             self.work + work,
-            _MEMORY * self.recent_gain + gain,
-            _MEMORY * self.recent_work + work,
+            SHARE_MEMORY * self.recent_gain + gain,
+            SHARE_MEMORY * self.recent_work + work,
             self.credit,
         )
 
 
-def adapted(shares: dict[str, float], tallies: dict[str, Tally]) -> dict[str, float]:
-    """Shares moved towards the highest recent gain per work. An untried operator counts as the best."""
-    rates = {
-        label: tallies[label].recent_gain / tallies[label].recent_work
-        for label in shares
-        if tallies[label].work
-    }
-    best = max(rates.values(), default=0.0)
-    if not best:
-        return shares
-    earned = {label: share * rates.get(label, best) for label, share in shares.items()}
-    total = sum(earned.values())
-    return {label: _FLOOR * share + (1 - _FLOOR) * earned[label] / total for label, share in shares.items()}
+class Ledger:
+    """Every operator's tally, by its label, while one generation adds to them."""
+
+    def __init__(self, operators: Mapping[str, Sequence[BoundOperator]], tallies: dict[str, Tally]) -> None:
+        self.operators = {operator.label: operator for stage in operators.values() for operator in stage}
+        self.tallies = dict.fromkeys(self.operators, Tally()) | tallies
+
+    def note(self, label: str, before: float, after: float, work: float) -> None:
+        self.tallies[label] = self.tallies[label].after(before, after, work)
+
+    def adapted(self, shares: dict[str, float]) -> dict[str, float]:
+        """Shares moved towards the highest recent gain per work. An untried operator counts as the best."""
+        tried = {label: tally for label in shares if (tally := self.tallies[label]).work}
+        rates = {label: tally.recent_gain / tally.recent_work for label, tally in tried.items()}
+        best = max(rates.values(), default=0.0)
+        if not best:
+            return shares
+        earned = {label: share * rates.get(label, best) for label, share in shares.items()}
+        moved = (1 - SHARE_FLOOR) * sum(shares.values()) / sum(earned.values())
+        return {label: SHARE_FLOOR * share + moved * earned[label] for label, share in shares.items()}
+
+    def next_turn(self, shares: dict[str, float]) -> BoundOperator:
+        """The operator most overdue. Unlike dice, this keeps to the shares in short runs."""
+        total = sum(shares.values())
+        credits = {label: self.tallies[label].credit + share / total for label, share in shares.items()}
+        chosen = max(credits, key=credits.__getitem__)
+        for label, credit in credits.items():
+            self.tallies[label] = self.tallies[label]._replace(credit=credit - (label == chosen))
+        return self.operators[chosen]
 
 
-def normalized(plugins: Sequence[Plugin], total: float = 1.0) -> dict[str, float]:
-    return {plugin.label: total * plugin.share / sum(p.share for p in plugins) for plugin in plugins}
-
-
-def next_turn(shares: dict[str, float], tallies: dict[str, Tally]) -> str:
-    """The operator most overdue, noted in `tallies`. Unlike dice, this keeps to the shares in short runs."""
-    for label, share in shares.items():
-        tallies[label] = tallies[label]._replace(credit=tallies[label].credit + share)
-    chosen = max(shares, key=lambda label: tallies[label].credit)
-    tallies[chosen] = tallies[chosen]._replace(credit=tallies[chosen].credit - 1)
-    return chosen
+def normalized(operators: Sequence[BoundOperator], total: float = 1.0) -> dict[str, float]:
+    """The operators' shares by label, scaled to add up to `total`."""
+    return {it.label: total * it.share / sum(each.share for each in operators) for it in operators if total}

@@ -4,26 +4,35 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .. import tuning
+from ..genome.fitness import most_isolated_first, non_dominated, with_size
 from ..genome.individual import Individual
 from .shares import Tally
+
+MOST_ON_FRONT = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
     """One line of descent, as one network per fold.
 
-    The members were bred by the same operators with the same random numbers, each on its own
-    fold's training rows. So the pooled `fitness` and `error` cross-validate the whole recipe.
-    The first member stands for all in selection.
+    The members were bred by the same operators with the same random numbers, each on its own fold.
+    So their pooled `objectives`, `loss` and `error` cross-validate the whole recipe. The first member
+    stands for all in selection and survival.
     """
 
     members: tuple[Individual, ...]
-    fitness: float
+    objectives: tuple[float, ...]
+    loss: float
     error: float
 
     def __post_init__(self) -> None:
         for member in self.members:
-            member.fitness.values = self.fitness, self.size
+            member.fitness.values = self.fitness
+
+    @property
+    def fitness(self) -> tuple[float, ...]:
+        return with_size(self.objectives, self.size)
 
     @property
     def lead(self) -> Individual:
@@ -36,8 +45,9 @@ class Candidate:
 
 @dataclass(frozen=True)
 class State:
-    """`records` has one entry for each finished generation. `hall` holds the best candidates ever
-    scored: the best at each useful size, and the best few of any size."""
+    """`hall` holds the best candidates ever scored, best first. The lists below it have one entry for each
+    finished generation; `statistics` are the user's own columns. A state is `cut` if a budget
+    shortened a generation: a longer run would not have passed through it, so it is not saved."""
 
     islands: list[list[Candidate]] = field(default_factory=list)
     hall: list[Candidate] = field(default_factory=list)
@@ -45,20 +55,40 @@ class State:
     records: list[dict[str, Any]] = field(default_factory=list)
     shares: list[dict[str, float]] = field(default_factory=list)
     seconds: list[float] = field(default_factory=list)
+    statistics: list[dict[str, Any]] = field(default_factory=list)
+    cut: bool = False
+
+    @property
+    def generation(self) -> int:
+        """The number of the next generation."""
+        return len(self.records)
+
+    @property
+    def population(self) -> list[Individual]:
+        return [candidate.lead for island in self.islands for candidate in island]
+
+    @property
+    def evaluations(self) -> int:
+        return sum(record["nevals"] for record in self.records)
 
 
 def by_fitness(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda it: (it.fitness, it.size))
 
 
-def by_error(candidates: Iterable[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda it: (it.error, it.size))
+def front_of(candidates: list[Candidate], by: str = "fitness") -> list[Candidate]:
+    """Those that no other beats, by "fitness" or by "error" and size. The best comes last, so with one
+    objective the smallest comes first."""
+    ranked = by_fitness(candidates)
+    values = [it.fitness if by == "fitness" else (it.error, it.size) for it in ranked]
+    places = non_dominated(values)
+    if len(places) > MOST_ON_FRONT:
+        places = [places[i] for i in sorted(most_isolated_first([values[i] for i in places])[:MOST_ON_FRONT])]
+    return [ranked[place] for place in reversed(places)]
 
 
-def useful_sizes(ranked: Iterable[Candidate]) -> list[Candidate]:
-    """Of candidates ranked best first, those that no smaller or equal one beats; smallest first."""
-    front: list[Candidate] = []
-    for candidate in ranked:
-        if not front or candidate.size < front[-1].size:
-            front.append(candidate)
-    return front[::-1]
+def hall_of(candidates: list[Candidate]) -> list[Candidate]:
+    """Best first: the best few, and the fronts by fitness and by error."""
+    ranked = by_fitness(candidates)
+    kept = {*ranked[: tuning.HALL], *front_of(ranked), *front_of(ranked, "error")}
+    return [candidate for candidate in ranked if candidate in kept]

@@ -6,23 +6,15 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
-from deap import base
 from numpy.typing import ArrayLike, NDArray
 
 from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
+from . import vector as flat
+from .fitness import Fitness
 
 NORMS = ("euclidean", "diagonal", "full")
-#: The fitness of a broken network. NaN would displace the best in a HallOfFame, and infinity
-#: would spoil crowding distances.
-WORST = 1e100
 _SHARED = ("scaling", "target", "columns")  # Immutable, so clones need no copy.
-
-
-class Fitness(base.Fitness):
-    """(error, number of units), both minimised. Sorting looks at the error first."""
-
-    weights = (-1.0, -1.0)
 
 
 class Shrinkage(NamedTuple):
@@ -42,18 +34,26 @@ class Individual(RBFNetwork):
     Further genes steer local search: `norm`, the kind of norm that its units may take, and
     `shrinkage`, which is multiplied by `noise`, the last estimate of the scaled error's variance.
     A classifier's weights are the fitted ones times `sharpness`, which calibrates its probabilities.
-    `work` counts the operations spent on it since it was bred.
+    `terms` are those of "linear" and "bias" that it may use.
+
+    `unit_genes` holds arrays (h, ...) of your own, whose rows follow their units. Any other attribute
+    is inherited as it is. `work` counts the operations spent on it since it was bred. In a run,
+    `birth` is its (generation, number), and `parent` is the birth of its first parent.
     """
 
     fitness: Any
 
     def __init__(self, *arrays: Any, norm: str | None = None, **options: Any) -> None:
+        self.unit_genes: dict[str, NDArray[Any]] = {}
         super().__init__(*arrays, **options)
         self.norm = norm or self.norm_kind
         self.shrinkage = Shrinkage()
         self.noise = 1.0
         self.sharpness = 1.0
+        self.terms: tuple[str, ...] = ("linear", "bias")
         self.work = 0.0
+        self.birth: tuple[int, int] | None = None
+        self.parent: tuple[int, int] | None = None
         if not hasattr(self, "fitness"):  # A subclass from deap.creator has set its own.
             self.fitness = Fitness()
 
@@ -76,6 +76,25 @@ class Individual(RBFNetwork):
             vars(clone)[name] = value
         return clone
 
+    def check(self) -> None:
+        super().check()
+        for name, values in self.unit_genes.items():
+            if np.shape(values)[:1] != (self.n_units,):
+                raise ValueError(
+                    f"unit_genes[{name!r}] has the shape {np.shape(values)}, "
+                    f"but needs a row for each of the {self.n_units} units"
+                )
+
+    def to_vector(self, groups: flat.Groups = None) -> Floats:
+        """The parameters as a new vector (size,): all, or the named groups. In order, these are
+        "centers", "widths" (their logarithms, so that any real vector is valid), "norms" (nothing,
+        the diagonals or the matrices, by `norm`) and "weights" (then the linear term and the bias)."""
+        return flat.to_vector(self, groups)
+
+    def set_vector(self, vector: ArrayLike, groups: flat.Groups = None) -> None:
+        """The reverse of `to_vector`."""
+        flat.set_vector(self, vector, groups)
+
     def factors(self) -> Floats:
         """Each unit's norm over its width: (h, d, d) if `norm` is "full", else the diagonals (h, d)."""
         return self._conformed(self.compact_norms) / self._per_unit(self.widths)
@@ -92,6 +111,7 @@ class Individual(RBFNetwork):
         """Keep the units that `which` picks, by a mask (h,) or by indices, in that order."""
         index = self._places(which)
         self.norms = self.compact_norms[index]
+        self.unit_genes = {name: np.asarray(values)[index] for name, values in self.unit_genes.items()}
         self.centers, self.widths, self.weights = self.centers[index], self.widths[index], self.weights[index]
 
     def remove_units(self, which: ArrayLike) -> None:
@@ -103,22 +123,39 @@ class Individual(RBFNetwork):
     ) -> None:
         """Append units with zero weights: centres (k, d) or (d,), widths (k,), norms (k, d, d) or (k, d).
 
-        Without widths they take the median width, and without norms the identity.
+        Without widths they take the median width, and without norms the identity. Each takes the
+        `unit_genes` of the nearest unit.
         """
         new = np.atleast_2d(np.asarray(centers, dtype=float))
         old = self._conformed(self.compact_norms)
         added = self._conformed(np.ones_like(new) if norms is None else np.asarray(norms, dtype=float))
         widths = np.median(self.widths) if widths is None else widths
+        self.unit_genes = {
+            name: np.concatenate([values, self._nearest_genes(name, new)])
+            for name, values in self.unit_genes.items()
+        }
         self.centers = np.concatenate([self.centers, new])
         self.widths = np.concatenate([self.widths, np.broadcast_to(widths, len(new))])
         self.norms = np.concatenate([old, added])
         self.weights = np.concatenate([self.weights, np.zeros((len(new), self.weights.shape[1]))])
 
     def take_units(self, donor: Individual, which: ArrayLike) -> None:
-        """Append copies of the donor's units that `which` picks, with their weights."""
+        """Append copies of the donor's units that `which` picks, with their weights and genes."""
         index, count = donor._places(which), self.n_units
+        genes = {
+            name: np.concatenate(
+                [
+                    self.unit_genes[name]
+                    if name in self.unit_genes
+                    else donor._nearest_genes(name, self.centers),
+                    np.asarray(values)[index],
+                ]
+            )
+            for name, values in donor.unit_genes.items()
+        }
         self.add_units(donor.centers[index], donor.widths[index], donor.compact_norms[index])
         self.weights[count:] = donor.weights[index]
+        self.unit_genes |= genes
 
     def scale_outputs(self, factor: float) -> None:
         self.weights, self.linear, self.bias = factor * self.weights, factor * self.linear, factor * self.bias
@@ -139,6 +176,10 @@ class Individual(RBFNetwork):
         if self.norm == "full":
             source.canonicalize()
         return source.with_arrays()
+
+    def _nearest_genes(self, name: str, places: Floats) -> NDArray[Any]:
+        distances = np.square(self.centers).sum(axis=1) - 2 * places @ self.centers.T
+        return np.asarray(self.unit_genes[name])[distances.argmin(axis=1)]
 
     def _places(self, which: ArrayLike) -> NDArray[np.intp]:
         index = np.atleast_1d(which)

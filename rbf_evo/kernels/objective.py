@@ -81,11 +81,15 @@ def make_objective(
     )  # fmt: skip
 
 
+def work_of(n: int, h: int, q: int, k: int, m: int, known: int = 0) -> float:
+    """The cost of one `evaluate` with `solve`, in floating-point operations or their worth, for n rows,
+    h units, q features, k basis functions and m outputs, with `known` entries of the Gram matrix given."""
+    return float(n * (h * (4 * q + 6 * m + 60) + 1.5 * (k * k - known) + 400 * m) + h * q * 200 + k**3)
+
+
 def evaluation_work(o: Objective) -> float:
-    """The cost of one `evaluate` with `solve`, in floating-point operations or their worth."""
-    (_, h, q), k, m = o.coefficients.shape, len(o.ridge), o.targets.shape[1]
-    gram = k * k - o.tail_gram.size
-    return float(o.weights.size * (h * (4 * q + 6 * m + 60) + 1.5 * gram + 400 * m) + h * q * 200 + k**3)
+    _, h, q = o.coefficients.shape
+    return work_of(o.weights.size, h, q, len(o.ridge), o.targets.shape[1], o.tail_gram.size)
 
 
 @inner

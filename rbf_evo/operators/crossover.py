@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..genome.individual import Individual
-from ..supervised.problem import Problem
+from ..genome.kit import Kit
 
 Pair = tuple[Individual, Individual]
 
@@ -34,7 +34,7 @@ def ordered_one_point(first: Individual, second: Individual, *, rng: Generator) 
     return first, second
 
 
-def spatial(first: Individual, second: Individual, *, rng: Generator, problem: Problem) -> Pair:
+def spatial(first: Individual, second: Individual, *, rng: Generator, problem: Kit) -> Pair:
     """Swap the units on one side of a random hyperplane through a random row."""
     normal = rng.normal(size=first.n_inputs)
     level = problem.X[rng.integers(len(problem.X))] @ normal
@@ -49,7 +49,7 @@ def spatial(first: Individual, second: Individual, *, rng: Generator, problem: P
     return first, second
 
 
-def pooled(first: Individual, second: Individual, *, problem: Problem) -> Pair:
+def pooled(first: Individual, second: Individual, *, problem: Kit) -> Pair:
     """Each child takes the most useful of both parents' units, as many as it had."""
     for child, donor in ((first, second), (second, deepcopy(first))):
         size = child.n_units

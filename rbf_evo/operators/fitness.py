@@ -1,15 +1,16 @@
-"""Fitness functions: each returns a number to minimise, and leaves the individual alone."""
+"""Fitness functions: each returns a number to minimise, or a tuple of them, and leaves the individual
+alone."""
 
 from ..genome.individual import Individual
-from ..supervised.problem import Problem
+from ..genome.kit import Kit
 
 
-def loss(individual: Individual, *, problem: Problem) -> float:
+def loss(individual: Individual, *, problem: Kit) -> float:
     """RMSE, a capped mean absolute error if robust, or log loss; on validation rows if there are any."""
     return problem.score(individual).loss
 
 
-def error(individual: Individual, *, problem: Problem) -> float:
+def error(individual: Individual, *, problem: Kit) -> float:
     """RMSE or misclassification rate; on validation rows if there are any."""
     return problem.score(individual).error
 

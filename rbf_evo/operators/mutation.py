@@ -8,7 +8,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ..genome.individual import Individual, Shrinkage
-from ..supervised.problem import Problem
+from ..genome.kit import Kit
 
 Single = tuple[Individual]
 
@@ -72,7 +72,7 @@ def ordered_additive(
     return (individual,)
 
 
-def add_unit(individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None) -> Single:
+def add_unit(individual: Individual, *, rng: Generator, problem: Kit, count: int | None = None) -> Single:
     """Add units where the residual is large: `count`, or a random few. Drop as many if there is no room."""
     count = min(count or _few(individual, rng), problem.max_units)
     surplus = individual.n_units + count - problem.max_units
@@ -83,16 +83,14 @@ def add_unit(individual: Individual, *, rng: Generator, problem: Problem, count:
     return _solved(individual, rng, problem)
 
 
-def drop_unit(
-    individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None
-) -> Single:
+def drop_unit(individual: Individual, *, rng: Generator, problem: Kit, count: int | None = None) -> Single:
     """Drop the least useful units: `count`, or a random few."""
     problem.select_units(individual, max(1, individual.n_units - (count or _few(individual, rng))))
     return _solved(individual, rng, problem)
 
 
 def relocate_unit(
-    individual: Individual, *, rng: Generator, problem: Problem, count: int | None = None
+    individual: Individual, *, rng: Generator, problem: Kit, count: int | None = None
 ) -> Single:
     """Take out random units, useful or not, and add as many where the residual is then large."""
     size = individual.n_units
@@ -106,7 +104,7 @@ def relocate_unit(
     return _solved(individual, rng, problem)
 
 
-def split_unit(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+def split_unit(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Replace a unit by two narrower ones side by side."""
     if individual.n_units >= max(2, problem.max_units):
         problem.select_units(individual, individual.n_units - 1)
@@ -120,7 +118,7 @@ def split_unit(individual: Individual, *, rng: Generator, problem: Problem) -> S
     return _solved(individual, rng, problem)
 
 
-def merge_units(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+def merge_units(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Replace a random unit and its nearest neighbour by one between them."""
     if individual.n_units > 1:
         unit, factors = rng.integers(individual.n_units), individual.factors()
@@ -135,7 +133,7 @@ def merge_units(individual: Individual, *, rng: Generator, problem: Problem) -> 
     return _solved(individual, rng, problem)
 
 
-def change_norm(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+def change_norm(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Switch to the next richer or simpler kind of norm that the problem allows."""
     place = problem.norms.index(problem.nearest_norm(individual.norm))
     others = [norm for other, norm in enumerate(problem.norms) if abs(other - place) == 1]
@@ -152,7 +150,7 @@ def change_shrinkage(individual: Individual, *, rng: Generator, step: float = 0.
     return (individual,)
 
 
-def drop_inputs(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+def drop_inputs(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Make all units ignore the inputs that they use least, and shrink unused inputs harder."""
     if individual.norm != "euclidean":
         factors, d = individual.factors(), individual.n_inputs
@@ -181,7 +179,7 @@ def _few(individual: Individual, rng: Generator) -> int:
     return int((1.5 + individual.n_units / 3) ** rng.random())
 
 
-def _solved(individual: Individual, rng: Generator, problem: Problem) -> Single:
+def _solved(individual: Individual, rng: Generator, problem: Kit) -> Single:
     problem.fit_size(individual, rng)
     problem.solve_weights(individual)
     return (individual,)

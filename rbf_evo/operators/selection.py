@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.random import Generator
 
+from ..genome.fitness import most_isolated_first
 from ..genome.individual import Individual
 
 
@@ -14,6 +15,16 @@ def tournament(
     """The fittest of `size` random individuals, k times."""
     contests = rng.integers(len(individuals), size=(k, size))
     return [max((individuals[i] for i in contest), key=lambda it: it.fitness) for contest in contests]
+
+
+def crowded_tournament(individuals: Sequence[Individual], k: int, *, rng: Generator) -> list[Individual]:
+    """NSGA-II's: of two random individuals the one that dominates, or else the more isolated; k times."""
+    ranks = np.argsort(most_isolated_first([it.fitness.values for it in individuals]))
+    pairs = (
+        [individuals[i] for i in sorted(pair, key=ranks.__getitem__)]
+        for pair in rng.integers(len(ranks), size=(k, 2))
+    )
+    return [other if other.fitness.dominates(lonely.fitness) else lonely for lonely, other in pairs]
 
 
 def roulette(individuals: Sequence[Individual], k: int, *, rng: Generator) -> list[Individual]:

@@ -8,4 +8,4 @@ from .optimizers import gradient as gradient
 from .optimizers import lbfgs as lbfgs
 from .optimizers import levenberg_marquardt as levenberg_marquardt
 from .optimizers import weights as weights
-from .steps import three_step as three_step
+from .three_steps import three_step as three_step

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..choices import one_of
 from ..genome.individual import Individual
+from ..genome.vector import GROUPS, chosen_groups
 from ..kernels.objective import evaluate, evaluation_work
-from ..supervised.fit import Fit
+from ..supervised.packed import Packed
 from ..supervised.problem import Problem
-
-GROUPS = ("centers", "widths", "norms", "weights")
 
 
 def descent(
@@ -26,10 +24,10 @@ def descent(
 
     A step that raises the objective is taken back and halves the rate; any other raises it by 5%.
     """
-    chosen = {one_of("group", group, GROUPS) for group in ([groups] if isinstance(groups, str) else groups)}
+    chosen = set(chosen_groups(groups))
     if individual.norm == "euclidean":
         chosen.discard("norms")
-    fit = Fit(problem, individual)
+    fit = Packed(problem, individual)
     objective, start = fit.objective, fit.parameters
     (h, d), size = individual.centers.shape, fit.units(start).size
     widths = individual.widths.copy()

@@ -4,28 +4,25 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .. import tuning
 from ..genome.individual import Individual
 from ..kernels import lbfgs as lbfgs_kernel
-from ..kernels import losses, marquardt
+from ..kernels import marquardt
 from ..kernels.objective import Objective, evaluation_work
-from ..supervised.fit import Fit
+from ..supervised.packed import Packed
 from ..supervised.packing import step_scales
 from ..supervised.problem import Problem
 
 _MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
-_NEARLY_EXACT = 1e-3
-_CHEAP_STEP = 2.5e9
 
 
 def gradient(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
     """Levenberg-Marquardt where it pays, and otherwise L-BFGS. `depth` replaces the config's."""
 
     def pays(objective: Objective) -> bool:
-        # Gauss-Newton steps are worth many of L-BFGS only if the fit may become close.
-        work = marquardt.step_work(objective)
-        if problem.regularization:
-            return individual.noise < _NEARLY_EXACT and work < _CHEAP_STEP
-        return problem.loss != losses.SOFTMAX and work < max(100 * evaluation_work(objective), _CHEAP_STEP)
+        affordable = max(100 * (1 - problem.prior_share) * evaluation_work(objective), tuning.CHEAP_STEP)
+        close = problem.regularization * individual.noise < tuning.WEAK_PRIOR
+        return problem.loss.suits_newton and close and marquardt.step_work(objective) < affordable
 
     return _optimize(individual, problem, depth, pays)
 
@@ -58,15 +55,14 @@ def _optimize(
 ) -> tuple[Individual]:
     depth = problem.depth if depth is None else depth
     # The prior follows the noise, so a long search goes in legs with a fresh estimate for each.
-    legs = -(-depth // (100 if problem.uses_noise else 1000))
+    legs = -(-depth // _between(tuning.LEG, 1.0 if problem.loss.uses_noise else problem.prior_share))
+    depth_per_step = _between(tuning.DEPTH_PER_STEP, problem.prior_share)
     for _ in range(legs):
-        fit = Fit(problem, individual)
+        fit = Packed(problem, individual)
         value, slopes = fit.solve_weights()
         start = fit.objective, fit.parameters, value, slopes, step_scales(fit.units(), individual.n_inputs)
         if second_order(fit.objective):
-            individual.work += marquardt.minimize(
-                *start, -(-depth // (legs * (15 if problem.regularization else 6)))
-            )
+            individual.work += marquardt.minimize(*start, -(-depth // (legs * depth_per_step)))
         else:
             individual.work += lbfgs_kernel.minimize(*start, depth // legs)
         if problem.halt[0] or not np.isfinite(value):
@@ -75,3 +71,7 @@ def _optimize(
         fit.store_weights()
         problem.calibrate(individual)
     return (individual,)
+
+
+def _between(ends: tuple[int, int], share: float) -> int:
+    return round(ends[0] + share * (ends[1] - ends[0]))

@@ -6,8 +6,9 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Any
 
-from ..settings.config import whole_number
+from ..choices import whole_number
 from .cores import single_threaded_blas, usable_cores
+from .randomness import has_globals
 from .remote import Cluster, Remote, dask_client, local_processes
 from .threads import Threads
 
@@ -40,6 +41,9 @@ class _Pool(Workers):
         self.context, self.executor, self.call, self.ahead = context, executor, call, ahead
 
     def _results(self, function: Callable[..., Any], tasks: Iterable[tuple[Any, ...]]) -> Any:
+        if has_globals():
+            yield from super()._results(function, tasks)
+            return
         pending: deque[Future[Any]] = deque()
         try:
             for task in tasks:

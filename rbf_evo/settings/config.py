@@ -3,23 +3,24 @@
 import dataclasses
 from dataclasses import dataclass
 from math import inf
-from numbers import Integral, Real
 from typing import Any
 
-from ..choices import one_of, suggestion
+from ..choices import number, one_of, suggestion, whole_number
 from ..genome.individual import NORMS
 from ..kernels.activations import CODES
 from .operator import STAGES, as_operators
 
 MOST_UNITS = 4096
+_OPEN = ("auto", None)
+_OPTIONAL = ("crossover", "mutation", "refine")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """The settings of a search; docs/configuration.md describes each.
 
-    Each of the six stages takes a built-in name, a function, "module:function", an `Operator`, or
-    a list of these. "auto" leaves the crossovers or mutations to the search.
+    Each stage takes a built-in name, a function, "module:function", an `Operator`, or a list of
+    these. "auto" leaves the choice to the search, and `result.config` shows what it chose.
     """
 
     task: str | None = None
@@ -40,13 +41,16 @@ class Config:
     islands: int = 1
     migration_interval: int = 5
 
-    initializer: Any = "varied"
+    initializer: Any = "auto"
     selection: Any = "tournament"
     crossover: Any = "auto"
     mutation: Any = "auto"
     refine: Any = "gradient"
     fitness: Any = "loss"
+    survival: Any = "auto"
+    finish: Any = "auto"
     crossover_share: float = 0.2
+    mutation_share: float | None = None
     adapt_shares: bool = True
     refine_share: float = 1.0
     depth: int = 60
@@ -76,6 +80,8 @@ class Config:
         settled["search_rows"] = whole_number("search_rows", self.search_rows, 100)
         for name, most in (("regularization", inf), ("crossover_share", 1), ("refine_share", 1)):
             settled[name] = number(name, settled[name], most)
+        if self.mutation_share is not None:
+            settled["mutation_share"] = number("mutation_share", self.mutation_share, 1)
         if self.elite is not None:
             settled["elite"] = whole_number("elite", self.elite, 1, self.population)
         settled["units"] = _units(self.units)
@@ -87,15 +93,26 @@ class Config:
                 )
             settled["validation"] = share if share % 1 else int(share)
         for stage in STAGES:
-            if stage not in ("crossover", "mutation") or settled[stage] != "auto":
-                settled[stage] = as_operators(stage, settled[stage])
-        for stage in ("initializer", "selection", "fitness"):
-            if not any(operator.share for operator in settled[stage]):
+            if settled[stage] == "auto" == self.__dataclass_fields__[stage].default:
+                continue
+            settled[stage] = as_operators(stage, settled[stage])
+            if stage not in _OPTIONAL and not any(operator.share for operator in settled[stage]):
                 raise ValueError(f"{stage} needs at least one operator with a share above 0")
+        if self.finish != "auto" and len(self.finish) > 1:
+            raise ValueError(f"finish takes one operator, not {len(self.finish)}")
 
     @property
     def unit_range(self) -> tuple[int, int]:
         return (self.units, self.units) if isinstance(self.units, int) else self.units
+
+    @property
+    def has_own_fitness(self) -> bool:
+        """Whether `fitness` was set to anything but its default."""
+        return bool(self.fitness != as_operators("fitness", "loss"))
+
+    def settle(self, **choices: Any) -> "Config":
+        """A copy in which those of the named settings that were left at "auto" or None are chosen."""
+        return self.replace(**{key: it for key, it in choices.items() if getattr(self, key) in _OPEN})
 
     def replace(self, **settings: Any) -> "Config":
         """A copy with some settings changed."""
@@ -107,25 +124,6 @@ class Config:
             name: [operator.to_dict() for operator in value] if name in STAGES and value != "auto" else value
             for name, value in vars(self).items()
         }
-
-
-def whole_number(name: str, value: Any, least: int, most: float = inf) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not least <= int(value) <= most:
-        limit = "up" if most == inf else f"to {most}"
-        raise ValueError(f"{name} must be a whole number from {least} {limit}, not {value!r}")
-    return int(value)
-
-
-def number(name: str, value: Any, most: float = inf) -> float:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Real)
-        or not 0 <= float(value) <= most
-        or value == inf
-    ):
-        limit = "up" if most == inf else f"to {most}"
-        raise ValueError(f"{name} must be a number from 0 {limit}, not {value!r}")
-    return float(value)
 
 
 def _units(units: Any) -> int | tuple[int, int]:

@@ -6,38 +6,58 @@ from functools import partial, reduce
 from importlib import import_module
 from math import inf
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
+
+from deap import tools
 
 from ..choices import one_of, suggestion
 
-#: Each stage's module of built-in operators, and how many positional arguments its operators take.
+
+class Stage(NamedTuple):
+    """The `module` of a stage's built-ins, how many positional `arguments` its operators take, and
+    what else the search passes to those whose signature names it."""
+
+    module: str
+    arguments: int
+    supplied: tuple[str, ...] = ("rng", "problem", "slot")
+
+
 STAGES = {
-    "initializer": ("operators.initializer", 0),
-    "crossover": ("operators.crossover", 2),
-    "mutation": ("operators.mutation", 1),
-    "selection": ("operators.selection", 2),
-    "refine": ("refine", 1),
-    "fitness": ("operators.fitness", 1),
+    "initializer": Stage("operators.initializer", 0),
+    "selection": Stage("operators.selection", 2),
+    "crossover": Stage("operators.crossover", 2),
+    "mutation": Stage("operators.mutation", 1),
+    "refine": Stage("refine", 1, ("rng", "problem", "slot", "fitness")),
+    "fitness": Stage("operators.fitness", 1),
+    "survival": Stage("operators.survival", 2),
+    "finish": Stage("operators.finish", 1, ("rng", "problem", "ending")),
 }
-#: What the search passes to an operator whose signature names it.
-SUPPLIED = ("rng", "problem", "slot")
+# Stock selectors that cannot work here as they are: the first two would favour the largest error, and
+# the third takes multiples of four alone. The config holds, and so shows, the built-in that stands in.
+_STAND_INS = (
+    (tools.selRoulette, "roulette"),
+    (tools.selStochasticUniversalSampling, "roulette"),
+    (tools.selTournamentDCD, "crowded_tournament"),
+)
 
 
 class Operator:
     """An operator with its share and keyword parameters: `Operator("add_unit", share=2, count=1)`.
 
-    Among initialisers, crossovers, mutations or selections, the share is a relative frequency. For
-    a refiner it is the chance of running, and for a fitness the weight in a sum.
+    The share is a relative frequency: the operators of a stage take turns. Refiners and fitness
+    functions all run, so there it is the chance of running, and the weight in a sum.
     """
 
     def __init__(self, function: str | Callable[..., Any], share: float = 1.0, **parameters: Any) -> None:
         if isinstance(share, bool) or not isinstance(share, Real) or not 0 <= share < inf:
             raise ValueError(f"the share of {function!r} must be a number from 0 up, not {share!r}")
+        label = getattr(function, "__name__", None)
         if isinstance(function, partial) and not function.args:
             function, parameters = function.func, function.keywords | parameters
         self.function: str | Callable[..., Any] = function
         self.share: float = float(share)
         self.parameters: dict[str, Any] = parameters
+        self.label: str = label or self.name.rpartition(":")[2].rpartition(".")[2]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Operator) and vars(self) == vars(other)
@@ -54,41 +74,41 @@ class Operator:
         """A built-in's name, or "module:function"."""
         if isinstance(self.function, str):
             return self.function
-        named = self.function if hasattr(self.function, "__qualname__") else type(self.function)
+        named: Any = self.function if hasattr(self.function, "__qualname__") else type(self.function)
         module = named.__module__ or ""
-        built_in = module.startswith(("rbf_evo.operators.", "rbf_evo.refine."))
-        return named.__qualname__ if built_in else f"{module}:{named.__qualname__}"
+        if not module.startswith(("rbf_evo.operators.", "rbf_evo.refine.")):
+            return f"{module}:{named.__qualname__}"
+        # functools.wraps gives a wrapper the built-in's names, but not its code.
+        home = _home(named)
+        return named.__qualname__ if home == module else f"{home}:{named.__code__.co_qualname}"
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, "share": self.share, **self.parameters}
 
 
-class Plugin:
-    """An operator found and checked for one stage, ready to call."""
+class BoundOperator:
+    """An `Operator` whose function has been found and fits its stage. `wants` are the supplied
+    arguments that it names. `label` is its name in reports, and `built_in` says that its code is ours."""
 
     def __init__(self, stage: str, operator: Operator) -> None:
         self.stage, self.share, self.parameters = stage, operator.share, operator.parameters
-        self.function = _find(stage, operator.function)
-        self.label = operator.name.rpartition(":")[2].rpartition(".")[2]
-        self.built_in = getattr(self.function, "__module__", "").startswith("rbf_evo.")
-        signature = inspect.signature(self.function)
-        self.wants = [key for key in SUPPLIED if key in signature.parameters and key not in self.parameters]
-        # An operator with no `rng` may draw from the global generators; see `calls`. Refiners and
-        # fitness functions run side by side on workers, where those cannot be lent to each.
-        self.guarded = not self.built_in and "rng" not in self.wants and stage not in ("refine", "fitness")
+        self.function, self.label = _find(stage, operator.function), operator.label
+        self.built_in = _home(self.function).startswith("rbf_evo.")
+        # What calling it has shown about its use of global randomness; see `evolution.calls`.
+        self.uses_globals: bool | None = None
+        self.suspected = False
+        signature, (_, count, supplied) = inspect.signature(self.function), STAGES[stage]
+        self.wants = [key for key in supplied if key in signature.parameters and key not in self.parameters]
         try:
-            signature.bind(*[None] * STAGES[stage][1], **dict.fromkeys(self.wants), **self.parameters)
+            signature.bind(*[None] * count, **dict.fromkeys(self.wants), **self.parameters)
         except TypeError as error:
-            known = [key for key in list(signature.parameters)[STAGES[stage][1] :] if key not in SUPPLIED]
+            known = [key for key in list(signature.parameters)[count:] if key not in supplied]
             unknown = [key for key in self.parameters if key not in signature.parameters]
             hint = f": {suggestion(unknown[0], known)}" if unknown and known else ""
             raise ValueError(f"{self} does not fit its stage: {error}{hint}") from None
 
     def __str__(self) -> str:
         return f"the {self.stage} operator {self.label!r}"
-
-    def keywords(self, **supplied: Any) -> dict[str, Any]:
-        return {key: supplied[key] for key in self.wants} | self.parameters
 
 
 def as_operators(stage: str, setting: Any) -> tuple[Operator, ...]:
@@ -105,18 +125,24 @@ def as_operators(stage: str, setting: Any) -> tuple[Operator, ...]:
                 f"{stage} takes a name, a function, 'module:function', an Operator, a table with a "
                 f"'name', or a list of these, not {item!r}"
             )
-        Plugin(stage, item)
-        operators.append(item)
+        function = BoundOperator(stage, item).function
+        stand_in = next((name for stock, name in _STAND_INS if stock is function), None)
+        operators.append(Operator(stand_in, item.share) if stand_in and stage == "selection" else item)
     return tuple(operators)
 
 
 def built_ins(stage: str) -> dict[str, Callable[..., Any]]:
-    module = import_module(f"rbf_evo.{STAGES[stage][0]}")
+    module = import_module(f"rbf_evo.{STAGES[stage].module}")
     return {
         name: value
         for name, value in vars(module).items()
         if inspect.isfunction(value) and value.__module__.startswith(module.__name__) and name[0] != "_"
     }
+
+
+def _home(function: Any) -> str:
+    """The module in which a function's code was written."""
+    return str(getattr(function, "__globals__", {}).get("__name__", ""))
 
 
 def _find(stage: str, function: Any) -> Callable[..., Any]:

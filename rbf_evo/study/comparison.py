@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..api.evolve import evolve
+from ..choices import number, whole_number
 from ..evolution.budget import Budget
-from ..evolution.calls import stream
 from ..evolution.result import table
 from ..kernels.compile import Floats
 from ..model.arrays import as_array, is_table
+from ..runtime.randomness import stream
 from ..runtime.workers import open_workers
-from ..settings.config import Config, number, whole_number
+from ..settings.config import Config
 from ..supervised.setup import prepare
 
 _USUAL_WORK = 2e10

@@ -10,47 +10,42 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
+from ..evolution.ending import Ending, refined
+from ..evolution.evaluator import Evaluator
 from ..genome.individual import Individual, Shrinkage
-from ..kernels import losses
 from ..kernels.compile import Floats
 from ..model.target import probabilities
-from ..refine import lbfgs
-from ..runtime.workers import Workers
+from ..tuning import CHECK_ROWS, NEIGHBORS, NEW_ROWS, STUDENT_SIZES, TOLERANCE
 from .dataset import Rows
+from .losses import Loss
 from .problem import Problem
-
-#: The share of the squared error or log loss that a smaller network may give away.
-TOLERANCE = 0.008
-_NEIGHBORS, _NEW_ROWS, _CHECK_ROWS = 10, 2000, 500
-_SIZES = (1, 0.5, 0.25, 0.1)  # The smaller ones together cost about as much as the largest.
 
 
 def distil(
     problem: Problem,
-    workers: Workers,
+    ending: Ending,
     teachers: list[Individual],
     votes: list[float],
     loss: float,
-    rng: Generator,
 ) -> Individual:
     """The smallest network whose outputs come close to Σ vote · teacher's.
 
     `loss` is what closeness is measured against: the scaled noise variance, or the log loss.
     """
-    n = len(problem.rows)
+    n, workers, rng = len(problem.rows), ending.workers, ending.rng
     X = np.concatenate(
-        [problem.rows.X, _nearby_rows(problem, min(max(_NEW_ROWS, n // 2), 8 * n) + _CHECK_ROWS, rng)]
+        [problem.rows.X, _nearby_rows(problem, min(max(NEW_ROWS, n // 2), 8 * n) + CHECK_ROWS, rng)]
     )
     outputs = workers.run(_outputs, [(teacher, X) for teacher in teachers])
     answers = np.tensordot(votes, outputs, 1)
     weights = np.ones(len(X))
     if problem.is_classification:  # A logit matters most where the class is in doubt.
         weights = 1.05 - probabilities(answers).max(axis=1)
-    rows = Rows(X, answers, weights)[:-_CHECK_ROWS]
-    lesson = replace(problem, rows=rows, loss=losses.SQUARED, evidence=len(rows))
+    rows = Rows(X, answers, weights)[:-CHECK_ROWS]
+    lesson = replace(problem, rows=rows, loss=Loss(), evidence=len(rows))
 
     most = min(problem.max_units, 2 * max(map(len, teachers)))
-    sizes = sorted({max(problem.min_units, round(most * share)) for share in _SIZES}, reverse=True)
+    sizes = sorted({max(problem.min_units, round(most * share)) for share in STUDENT_SIZES}, reverse=True)
     noise = 0.05 * (1.0 if problem.is_classification else loss)
     tasks = [
         (lesson, teachers, size, noise, child)
@@ -58,7 +53,7 @@ def distil(
     ]
     options = [*workers.run(_student, tasks), teachers[0]]
 
-    probes = np.r_[: min(n, _CHECK_ROWS), -_CHECK_ROWS:0]
+    probes = np.r_[: min(n, CHECK_ROWS), -CHECK_ROWS:0]
     gaps = [_disagreement(problem, answers[probes], option.outputs(X[probes])) for option in options]
     close = [option for option, gap in zip(options, gaps, strict=True) if gap <= min(gaps) + TOLERANCE * loss]
     return min(close, key=len)
@@ -69,7 +64,7 @@ def _nearby_rows(problem: Problem, count: int, rng: Generator) -> Floats:
     from scipy.spatial import KDTree
 
     X = problem.X[rng.permutation(len(problem.X))[:count]]
-    reach = min(_NEIGHBORS + 1, len(X))
+    reach = min(NEIGHBORS + 1, len(X))
     nearest = KDTree(X).query(X, reach, eps=1)[1].reshape(len(X), reach)
     which = np.arange(count) % len(X)
     others = X[nearest[which, rng.integers(reach, size=(2, count))]]
@@ -78,12 +73,12 @@ def _nearby_rows(problem: Problem, count: int, rng: Generator) -> Floats:
     )
 
 
-def _outputs(context: object, individual: Individual, X: Floats) -> Floats:
+def _outputs(evaluator: Evaluator, individual: Individual, X: Floats) -> Floats:
     return individual.outputs(X)
 
 
 def _student(
-    context: object, lesson: Problem, teachers: list[Individual], size: int, noise: float, rng: Generator
+    evaluator: Evaluator, lesson: Problem, teachers: list[Individual], size: int, noise: float, rng: Generator
 ) -> Individual:
     """A network of `size` units fitted to the lesson, starting from the teachers' units."""
     student = deepcopy(teachers[0])
@@ -94,7 +89,8 @@ def _student(
             student.take_units(teacher, np.arange(teacher.n_units))
     lesson = lesson.with_settings(min_units=size, max_units=size)
     lesson.fit_size(student, rng)
-    return lbfgs(student, problem=lesson, depth=2 * lesson.depth)[0]
+    lesson.solve_weights(student)
+    return refined(evaluator, student, 2 * lesson.depth, rng, lesson)
 
 
 def _disagreement(problem: Problem, answers: Floats, outputs: Floats) -> float:

@@ -6,13 +6,11 @@ import numpy as np
 
 from ..genome.individual import Individual, Shrinkage
 from ..kernels.compile import Floats
-
-_CENTER_PULL = 0.1
-_OFF_DIAGONAL = 5.0  # A full norm has many of these entries, so each is held closer.
+from ..tuning import CENTER_PULL, OFF_DIAGONAL
 
 
 @cache
-def _triangle(d: int) -> np.ndarray:
+def triangle(d: int) -> np.ndarray:
     """Flat places in a (d, d) matrix of the diagonal and the upper triangle, and of their mirror images."""
     rows, columns = (np.concatenate([np.arange(d), side]) for side in np.triu_indices(d, 1))
     return np.array([rows * d + columns, columns * d + rows])
@@ -28,7 +26,7 @@ def pack_units(individual: Individual) -> Floats:
         if skew.any():  # The symmetric root of AᵀA gives the same distances.
             squares, axes = np.linalg.eigh(factors[skew].mT @ factors[skew])
             factors[skew] = (axes * np.sqrt(squares.clip(0))[:, None]) @ axes.mT
-        factors = factors.reshape(len(factors), -1)[:, _triangle(individual.n_inputs)[0]]
+        factors = factors.reshape(len(factors), -1)[:, triangle(individual.n_inputs)[0]]
     return np.concatenate([individual.centers, factors], axis=1)
 
 
@@ -37,7 +35,7 @@ def unpack_units(units: Floats, individual: Individual) -> None:
     individual.centers, factors = units[:, :d].copy(), units[:, d:]
     if individual.norm == "full":
         matrices = np.empty((h, d * d))
-        for places in _triangle(d):
+        for places in triangle(d):
             matrices[:, places] = factors
         individual.set_factors(matrices.reshape(h, d, d))
     else:
@@ -47,9 +45,9 @@ def unpack_units(units: Floats, individual: Individual) -> None:
 def unit_prior(shrinkage: Shrinkage, d: int, p: int) -> Floats:
     """The stiffness and the sharing (2, p) of each parameter of a unit; see `kernels.penalty`."""
     prior = np.empty((2, p))
-    prior[:, :d] = [[_CENTER_PULL], [0.0]]
+    prior[:, :d] = [[CENTER_PULL], [0.0]]
     prior[:, d:] = [[shrinkage.smoothness], [shrinkage.sharing]]
-    prior[:, 2 * d :] *= 2 * _OFF_DIAGONAL  # Each stands twice in the matrix,
+    prior[:, 2 * d :] *= 2 * OFF_DIAGONAL  # Each stands twice in the matrix,
     if p == d + 1:
         prior[:, d] *= d  # and a Euclidean unit's one number d times.
     return prior

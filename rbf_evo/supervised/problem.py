@@ -1,27 +1,31 @@
-"""What operators know of the data, and their kit for working with it."""
+"""Rows of data as a problem: the operators' kit for fitting them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-from ..genome.individual import NORMS, Individual, Shrinkage
-from ..kernels import losses, subset
+from ..genome.individual import Individual, Shrinkage
+from ..genome.kit import Kit, Score
+from ..kernels import subset
 from ..kernels.compile import Floats
 from ..kernels.forward import scale_rows
 from ..kernels.memory import Tiles, aligned, tile
-from ..model.columns import Columns
-from ..model.scaling import Scaling
-from ..model.target import Target
+from ..kernels.objective import work_of
+from ..model.network import RBFNetwork
+from ..model.target import Target, class_indices
+from . import adoption
 from .dataset import Rows
-from .fit import Fit
-from .scores import Score, best_sharpness, noise_of, residuals, score
+from .losses import Loss
+from .packed import Packed
+from .slopes import loss_and_gradient
 
 
-@dataclass(frozen=True, eq=False)
-class Problem:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Problem(Kit):
     """Training `rows`, optional `validation` rows, and the limits on networks.
 
     Operators work in scaled space: `X` (n, d) is the training inputs as the units see them, and
@@ -29,34 +33,15 @@ class Problem:
     """
 
     rows: Rows
-    validation: Rows | None
-    scaling: Scaling
-    target: Target
-    columns: Columns | None
-    loss: int
-    min_units: int
-    max_units: int
-    norms: tuple[str, ...]
-    activation: str
-    bias: bool
-    linear: bool
+    validation: Rows | None = None
+    loss: Loss
     regularization: float
-    depth: int
     evidence: float  # How many independent rows the training rows are worth, against the prior.
     calibrated: bool = False  # For the last fit to all rows: what validation has estimated stays.
-    target_error: float | None = None  # On the training rows: local search may stop there.
-    individual_class: type[Individual] = Individual
-    halt: Floats = field(default_factory=lambda: np.zeros(1))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, halt=np.zeros(1))
-
-    def with_settings(self, **settings: Any) -> "Problem":
+    def with_settings(self, **settings: Any) -> Self:
         """The same rows, their tiles shared, under other limits."""
-        other = replace(self, **settings)
+        other = super().with_settings(**settings)
         vars(other)["tiles"] = self.tiles
         return other
 
@@ -74,11 +59,46 @@ class Problem:
 
     @property
     def is_classification(self) -> bool:
-        return self.loss in (losses.LOGISTIC, losses.SOFTMAX)
+        return self.loss.is_classification
 
     @property
     def uses_noise(self) -> bool:
-        return self.loss == losses.ROBUST or self.regularization > 0
+        return self.loss.uses_noise or self.regularization > 0
+
+    @property
+    def prior_share(self) -> float:
+        """From 0 with no prior to 1 with the usual one. What depends on the prior moves smoothly with
+        this."""
+        return min(1.0, self.regularization)
+
+    @property
+    def usual_shrinkage(self) -> Shrinkage:
+        return self.loss.usual_shrinkage
+
+    @property
+    def chances(self) -> Floats:
+        """By weight, with rare classes favoured."""
+        chances = self.rows.tempered_weights
+        if self.is_classification:
+            classes = class_indices(self.Y)
+            chances = chances / np.sqrt(np.bincount(classes, chances))[classes]
+        return chances
+
+    @property
+    def most_work(self) -> float:
+        """The cost of evaluating the largest network allowed."""
+        (n, d), h = self.rows.X.shape, self.max_units
+        features = 1 + d + (d * (d + 1) // 2 if "full" in self.norms else d)
+        return work_of(n, h, features, h + d + 1, self.rows.Y.shape[1])
+
+    def scoring_work(self, individual: Individual) -> float:
+        return super().scoring_work(individual) + 50.0 * len(self.rows) * individual.n_units
+
+    def pool_errors(self, errors: list[float]) -> float:
+        return self.loss.pool_errors(errors)
+
+    def adopt(self, network: RBFNetwork, rng: Generator) -> Individual:
+        return adoption.adopt(network, self, rng)
 
     @cached_property
     def tiles(self) -> Tiles:
@@ -95,7 +115,7 @@ class Problem:
                 inputs[i],
             )
         tail_gram = np.empty((0, 0))
-        if self.loss == losses.SQUARED:
+        if self.loss.is_quadratic:
             tail_gram = np.zeros((tail.shape[1],) * 2)
             for part, share in zip(tail, weights, strict=True):
                 tail_gram += part * share @ part.T
@@ -109,31 +129,11 @@ class Problem:
         shrinkage: Shrinkage | None = None,
     ) -> Individual:
         """Round units at scaled centres (h, d), with widths (h,) or one width, and solved weights."""
-        h, d = np.shape(centers)
-        individual = self.individual_class(
-            centers,
-            np.broadcast_to(widths, h),
-            np.ones((h, d)),
-            np.zeros((h, self.rows.Y.shape[1])),
-            activation=self.activation,
-            scaling=self.scaling,
-            target=self.target,
-            columns=self.columns,
-            norm=self.nearest_norm(norm or "diagonal"),
-        )
-        individual.shrinkage = shrinkage or self.usual_shrinkage
+        individual = super().new_individual(centers, widths, norm, shrinkage)
         for _ in range(1 + self.uses_noise):  # The first solve has only a guess at the noise.
             self.solve_weights(individual)
             self.calibrate(individual)
         return individual
-
-    @property
-    def usual_shrinkage(self) -> Shrinkage:
-        # Logits span a far wider range than standardised targets do.
-        return Shrinkage(0.3, 10.0, 0.5, 20.0, 0.5, 0.05) if self.is_classification else Shrinkage()
-
-    def nearest_norm(self, norm: str) -> str:
-        return min(self.norms, key=lambda allowed: abs(NORMS.index(allowed) - NORMS.index(norm)))
 
     def outputs(self, individual: Individual) -> Floats:
         """Scaled outputs or logits (n, m) on the training rows."""
@@ -141,7 +141,7 @@ class Problem:
 
     def residuals(self, individual: Individual) -> Floats:
         """`Y` less the scaled outputs, or less the probabilities, (n, m)."""
-        return residuals(self.outputs(individual), self.rows, self.loss)
+        return self.loss.residuals(self.outputs(individual), self.rows)
 
     def activations(self, individual: Individual) -> Floats:
         """Each unit's φ on the training rows, (n, h)."""
@@ -154,7 +154,14 @@ class Problem:
     def score(self, individual: Individual) -> Score:
         """The loss and the error on the validation rows, or on the training rows if there are none."""
         rows = self.validation or self.rows
-        return score(individual.outputs(rows.X), rows, self.loss, self.target)
+        return self.loss.score(individual.outputs(rows.X), rows, self.target)
+
+    def loss_and_gradient(self, individual: Individual) -> tuple[float, Floats]:
+        """The mean training loss, with no prior, and its gradient (size,) in the order of `to_vector`.
+
+        That is half the squared scaled error, Cauchy's loss or the log loss. Nothing is changed.
+        """
+        return loss_and_gradient(self, individual)
 
     def calibrate(self, individual: Individual) -> None:
         """Estimate afresh the individual's `noise` and, for a classifier, its `sharpness`."""
@@ -164,10 +171,12 @@ class Problem:
         outputs, change = individual.outputs(rows.X), 1.0
         if self.is_classification and self.validation:
             expected = 1 + 5 * self.smoothing(individual)
-            change = best_sharpness(outputs / individual.sharpness, rows, expected) / individual.sharpness
+            change = (
+                self.loss.sharpness(outputs / individual.sharpness, rows, expected) / individual.sharpness
+            )
             individual.sharpness *= change
             individual.scale_outputs(change)
-        noise = noise_of(change * outputs, rows, self.loss)
+        noise = self.loss.noise(change * outputs, rows)
         if self.validation is None:  # Training residuals understate it: correct as cross-validation would.
             noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
         individual.noise = min(max(noise, 1e-14), 1.0)
@@ -178,23 +187,18 @@ class Problem:
         return min(0.2, self.regularization * individual.shrinkage.labels) if smoothed else 0.0
 
     def solve_weights(self, individual: Individual) -> None:
-        """Set the weights, bias and linear term to the best ones for the individual's units."""
-        fit = Fit(self, individual)
+        fit = Packed(self, individual)
         fit.solve_weights()
         fit.store_weights()
 
     def select_units(self, individual: Individual, count: int, keep: int = 0) -> None:
-        """Cut the individual down to its `count` most useful units, the first `keep` among them.
-
-        Its weights are left for `solve_weights`.
-        """
-        gram, right = Fit(self, individual).normal_equations()
+        gram, right = Packed(self, individual).normal_equations()
         h, k = individual.n_units, len(gram)
         free = (keep <= np.arange(k)) & (np.arange(k) < h)
         start = ~free if keep else np.ones(k, bool)
         individual.keep_units(subset.choose(gram, right, start, free, count + k - h)[:h])
 
-    def grow(self, individual: Individual, count: int, rng: np.random.Generator) -> None:
+    def grow(self, individual: Individual, count: int, rng: Generator) -> None:
         """Add the `count` most useful of some trial units, which sit on rows with large residuals.
 
         The weights are left for `solve_weights`.
@@ -203,7 +207,7 @@ class Problem:
         misfit = np.linalg.norm(self.residuals(individual), axis=1)
         # Not squared and with a cap, or one outlier would draw all the trial units.
         chances = self.rows.tempered_weights * (
-            np.nan_to_num(misfit).clip(1e-12, 3) ** (1 if self.regularization else 2)
+            np.nan_to_num(misfit).clip(1e-12, 3) ** (2 - self.prior_share)
         )
         centers = self.X[rng.choice(len(chances), trials, p=chances / chances.sum())]
         # Each borrows the shape of a random unit, at about that unit's width or the usual one.
@@ -213,13 +217,3 @@ class Problem:
             centers, widths * rng.lognormal(-0.3, 0.5, trials), individual.compact_norms[models]
         )
         self.select_units(individual, size + count, keep=size)
-
-    def fit_size(self, individual: Individual, rng: np.random.Generator) -> bool:
-        """Drop or add units until the size is allowed, and say whether any were."""
-        size = individual.n_units
-        if size > self.max_units:
-            self.select_units(individual, self.max_units)
-        elif size < self.min_units:
-            self.solve_weights(individual)
-            self.grow(individual, self.min_units - size, rng)
-        return size != individual.n_units

@@ -1,78 +1,66 @@
-"""A config applied to data: the problems to solve and the operators to use."""
+"""From the caller's data and config to a search."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 
-from ..evolution.calls import stream
+from .. import tuning
 from ..genome.individual import NORMS
-from ..kernels import losses
 from ..kernels.distances import feature_count
 from ..kernels.warmup import warm_up
+from ..runtime.memory import usable_memory
+from ..runtime.randomness import stream
 from ..settings.config import Config
-from ..settings.operator import STAGES, Operator, Plugin
-from .dataset import Dataset, Rows, make_dataset
+from . import automatic
+from .dataset import Rows, make_dataset
+from .losses import loss_for
 from .problem import Problem
+from .search import SupervisedSearch
 from .splits import make_folds
-
-_MOST_INPUTS_FOR_FULL_NORMS = 24  # By default: their cost grows with d², and their use does not.
-
-
-@dataclass(frozen=True)
-class Search:
-    """`folds` are what individuals are refined and scored on: without validation, all rows.
-
-    `sample` is the rows of all folds together, and `whole` is all rows.
-    """
-
-    config: Config
-    data: Dataset
-    seed: int
-    folds: list[Problem]
-    sample: Problem
-    whole: Problem
-    plugins: dict[str, list[Plugin]]
-
-    @property
-    def validated(self) -> bool:
-        return self.folds[0].validation is not None
 
 
 def prepare(
-    X: Any, y: Any, config: Config | None, seed: int, target_error: float | None = None, **extras: Any
-) -> Search:
-    """Check the data and the config against each other. `extras` go to `make_dataset`."""
-    config = Config() if config is None else config
-    if not isinstance(config, Config):
-        raise TypeError(f"config must be an rbf_evo.Config, not {config!r}")
-    robust = config.loss == "robust"
+    X: Any,
+    y: Any,
+    config: Config,
+    seed: int,
+    target_error: float | None = None,
+    most_folds: int = tuning.FOLDS,
+    **extras: Any,
+) -> SupervisedSearch:
+    """Check the data and the config against each other, and settle it. `extras` go to `make_dataset`."""
     warp = config.scaling == "robust"
     fence = warp and not (config.validation == 0 and config.regularization == 0)  # Then every cell counts.
-    data = make_dataset(X, y, config.task, warp=warp, fence=fence, robust_loss=robust, **extras)
-    (n, d), m = data.rows.X.shape, data.rows.Y.shape[1]
-    loss = losses.ROBUST if robust else losses.SQUARED
-    if data.target.labels is not None:
-        if robust:
-            raise ValueError("loss='robust' is for regression, and this is classification")
-        loss = losses.LOGISTIC if m == 1 else losses.SOFTMAX
-    splits = make_folds(data, config.validation, config.search_rows, stream(seed))
+    data = make_dataset(
+        X, y, config.task, warp=warp, fence=fence, robust_loss=config.loss == "robust", **extras
+    )
+    config, (n, d) = automatic.before_splitting(config, data), data.rows.X.shape
+    most_folds = 1 if automatic.returns_what_it_judged(config) else most_folds
+    splits = make_folds(data, config.validation, config.search_rows, stream(seed), most_folds)
     evidence = data.rows.evidence
     if not splits and config.validation is None and data.task == "classification":
         evidence = max(evidence, data.rows.weights.sum())  # In a table of cases, every repeat counts.
     whole = Problem(
-        data.rows, None, data.scaling, data.target, data.columns, loss, *config.unit_range,
-        norms=(config.norm,) if config.norm else NORMS[: 3 if 1 < d <= _MOST_INPUTS_FOR_FULL_NORMS else 2],
+        rows=data.rows,
+        scaling=data.scaling,
+        target=data.target,
+        columns=data.columns,
+        loss=loss_for(config.loss, data.target),
+        min_units=config.unit_range[0],
+        max_units=config.unit_range[1],
+        norms=(config.norm,)
+        if config.norm
+        else NORMS[: 3 if 1 < d <= tuning.MOST_INPUTS_FOR_FULL_NORMS else 2],
         activation=config.activation,
         bias=config.bias,
         linear=config.linear,
         regularization=config.regularization,
         depth=config.depth,
         evidence=evidence,
+        calibrated=bool(splits),
         target_error=None if splits else target_error,
-    )  # fmt: skip
+    )
     _check_memory(config, whole, max(1, len(splits)))
     warm_up()
 
@@ -81,49 +69,19 @@ def prepare(
         validation = held and Rows(held.X, held.Y, held.tempered_weights)
         return replace(whole, rows=rows, validation=validation, evidence=rows.evidence, calibrated=not held)
 
-    folds = [on(data.rows[train], data.rows[held]) for train, held in splits]
-    whole = replace(whole, calibrated=bool(splits))
     used = np.sort(np.concatenate(splits[0])) if splits else np.arange(n)
-    sample = whole if len(used) == n else on(data.rows[used])
-    return Search(config, data, seed, folds or [whole], sample, whole, _plugins(config, whole, bool(splits)))
-
-
-def _plugins(config: Config, problem: Problem, validated: bool) -> dict[str, list[Plugin]]:
-    plugins = {}
-    for stage in STAGES:
-        operators = getattr(config, stage)
-        if operators == "auto":
-            shares = _automatic(stage, config, problem, validated)
-            operators = [Operator(name, share) for name, share in shares.items()]
-        plugins[stage] = [Plugin(stage, operator) for operator in operators if operator.share]
-    seen: Counter[str] = Counter()
-    for plugin in (plugin for stage in plugins.values() for plugin in stage):
-        seen[plugin.label] += 1
-        plugin.label += f" #{seen[plugin.label]}" if seen[plugin.label] > 1 else ""
-    return plugins
-
-
-def _automatic(stage: str, config: Config, problem: Problem, validated: bool) -> dict[str, float]:
-    """The built-in operators that can be of use in this search, with their shares."""
-    if stage == "crossover":
-        return {"pooled": 1, "spatial": 1}
-    # What no gradient refiner learns, mutation must.
-    learned = any(it.name in ("gradient", "lbfgs", "levenberg_marquardt", "descent") for it in config.refine)
-    # Shrinkage can only be judged on rows that were not fitted.
-    tuning = validated and config.regularization > 0
-    return {
-        "add_unit": 2,
-        "change_shrinkage": 3 * tuning,
-        "drop_unit": 1 * (problem.min_units < problem.max_units),
-        "relocate_unit": 1 if tuning else 2,
-        "change_norm": 1 * (len(problem.norms) > 1 and validated),
-        "drop_inputs": 1 * (tuning and problem.norms != ("euclidean",)),
-        "split_unit": 1 * (not tuning),
-        "move_centers": 1 * (not tuning or not learned),
-        "scale_widths": 1 * (not tuning or not learned),
-        "perturb_norms": 1 * (not learned and problem.norms != ("euclidean",)),
-        "perturb_weights": 1 * (not config.refine),
-    }
+    pooled = whole if len(used) == n else on(data.rows[used])
+    return SupervisedSearch(
+        config=automatic.settle(config, pooled, bool(splits), target_error is not None),
+        seed=seed,
+        folds=[on(data.rows[train], data.rows[held]) for train, held in splits] or [whole],
+        pooled=pooled,
+        patience=automatic.patience(config, bool(splits)),
+        validated=bool(splits),
+        data=data,
+        splits=splits,
+        whole=whole,
+    )
 
 
 def _check_memory(config: Config, problem: Problem, folds: int) -> None:
@@ -140,7 +98,7 @@ def _check_memory(config: Config, problem: Problem, folds: int) -> None:
         "units or fewer inputs": 4 * (3 * h + d) ** 2,
         "rows": n * (4 * d + 4 * m),
     }
-    needed, limit = 8 * sum(needs.values()), psutil.virtual_memory().total
+    needed, limit = 8 * sum(needs.values()), usable_memory()
     if needed > limit:
         raise MemoryError(
             f"this search needs about {needed / 1e9:,.0f} GB of memory, and there are {limit / 1e9:,.0f} GB: "

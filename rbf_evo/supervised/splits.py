@@ -5,20 +5,17 @@ import math
 import numpy as np
 
 from ..model.target import class_indices
+from ..tuning import ENOUGH_HELD_OUT, FEWEST_GROUPS, FOLDS
 from .dataset import Dataset, Indices
-
-_PARTS = 5
-_ENOUGH_HELD_OUT = 600  # Past this many rows, a further fold costs more than it tells.
-_FEWEST_GROUPS = 10
 
 
 def make_folds(
-    data: Dataset, validation: float | None, most_rows: int, rng: np.random.Generator
+    data: Dataset, validation: float | None, most_rows: int, rng: np.random.Generator, most_folds: int = FOLDS
 ) -> list[tuple[Indices, Indices]]:
     """Pairs of training and validation rows; none if the search is to be scored on its training rows.
 
     `validation` is 0, a share of the rows, a number of folds, or None to choose by the size of the
-    data. Folds hold about `most_rows` rows at most.
+    data, up to `most_folds`. Folds hold about `most_rows` rows at most.
     """
     if data.held_out.any():
         if validation is not None:
@@ -40,8 +37,12 @@ def make_folds(
         held = np.floor((places + 1) * validation + 0.5) > np.floor(places * validation + 0.5)
         sides = [held if 0 < held.sum() < len(held) else (places == 0) == (validation < 0.5)]
     else:
-        parts = int(validation or min(_PARTS, groups))
-        used = parts if validation else min(parts, max(1, round(_ENOUGH_HELD_OUT * parts / len(rows))))
+        parts = int(validation or min(FOLDS, groups))
+        used = (
+            parts
+            if validation
+            else min(parts, most_folds, max(1, round(ENOUGH_HELD_OUT * parts / len(rows))))
+        )
         sides = [places % parts == part for part in range(used)]
     return [(rows[~held], rows[held]) for held in sides]
 
@@ -55,7 +56,7 @@ def _is_table_of_cases(data: Dataset) -> bool:
     if data.grouped:
         return False
     distinct = data.groups.max() + 1
-    if distinct < _FEWEST_GROUPS:
+    if distinct < FEWEST_GROUPS:
         return True
     if data.target.labels is None or len(data.rows) != distinct or data.rows.weights.min() < 4:
         return False
@@ -67,7 +68,7 @@ def _strata(data: Dataset, rows: Indices) -> Indices:
     Y = data.rows.Y[rows]
     if data.target.labels is not None:
         return class_indices(Y)
-    return np.argsort(np.argsort(Y[:, 0], kind="stable")) // (2 * _PARTS)
+    return np.argsort(np.argsort(Y[:, 0], kind="stable")) // (2 * FOLDS)
 
 
 def _places(data: Dataset, rows: Indices, rng: np.random.Generator) -> Indices:

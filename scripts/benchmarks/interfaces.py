@@ -18,7 +18,7 @@ from tables import markdown, seconds, timed
 import rbf_evo
 from rbf_evo.kernels import forward, lbfgs, marquardt, subset
 from rbf_evo.kernels.activations import CODES
-from rbf_evo.supervised import fit
+from rbf_evo.supervised import packed
 
 
 def cases():
@@ -45,7 +45,7 @@ def kernel_share(X, y):
         return call
 
     places = [(forward, "forward"), (lbfgs, "minimize"), (marquardt, "minimize"), (subset, "_choose")]
-    places += [(fit, name) for name in ("settle", "evaluate", "normal_equations")]
+    places += [(packed, name) for name in ("settle", "evaluate", "normal_equations")]
     originals = [getattr(*place) for place in places]
     for place, original in zip(places, originals, strict=True):
         setattr(*place, clocked(original))

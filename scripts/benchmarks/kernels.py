@@ -8,7 +8,7 @@ from tables import markdown, seconds, timed
 from rbf_evo import Config, refine
 from rbf_evo.kernels.objective import evaluate
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.supervised.fit import Fit
+from rbf_evo.supervised.packed import Packed
 from rbf_evo.supervised.setup import prepare
 
 SHAPES = [(200, 2, 20), (1000, 8, 24), (10_000, 16, 64), (100_000, 8, 32), (100_000, 32, 64)]
@@ -54,7 +54,7 @@ def jitted_jax():
 
 def one_shape(n, d, h, norm, peak):
     problem, individual = network_on_noise(n, d, h, norm)
-    fit = Fit(problem, individual)
+    fit = Packed(problem, individual)
     objective, parameters = fit.objective, fit.parameters
     gradient = np.empty_like(parameters)
     arrays = individual.centers, individual.factors(), individual.weights, problem.X, problem.Y
@@ -75,7 +75,7 @@ def one_step(n, d, h):
     from scipy.optimize import minimize
 
     problem, individual = network_on_noise(n, d, h, "full")
-    fit = Fit(problem, individual)
+    fit = Packed(problem, individual)
     objective, parameters = fit.objective, fit.parameters
     gradient, size = np.empty_like(parameters), fit.units(parameters).size
     arithmetic = seconds(lambda: evaluate(objective, parameters, gradient, True))

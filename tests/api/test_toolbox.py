@@ -4,10 +4,10 @@ import random
 
 import numpy as np
 import pytest
-from deap import algorithms, base, creator, tools
+from deap import algorithms, base, creator, gp, tools
 from samples import EXACT, QUICK, rmse
 
-from rbf_evo import Individual, make_toolbox
+from rbf_evo import Individual, Operator, make_toolbox
 
 LOOPS = {
     "eaSimple": lambda *start, **extras: algorithms.eaSimple(*start, 0.4, 0.5, 4, **extras),
@@ -154,3 +154,58 @@ def test_an_individual_of_another_problem_is_refused(wave, toolbox):
         make_toolbox(wave[0], np.arange(160) % 5, EXACT.replace(task="classification")).refine(
             toolbox.individual()
         )
+
+
+def test_penalties_decorate_evaluate_for_any_number_of_objectives(wave):
+    toolbox = make_toolbox(*wave, EXACT.replace(fitness=lambda it: (1, 2, len(it))))
+    small, large = toolbox.individual(9), toolbox.individual(0)
+    toolbox.decorate("evaluate", tools.DeltaPenalty(lambda it: len(it) < 4, 50, len))
+    assert (toolbox.evaluate(small), toolbox.evaluate(large)) == ((1, 2, 1), (58, 58, 58))
+    toolbox = make_toolbox(*wave, EXACT)
+    small, large = toolbox.individual(9), toolbox.individual(0)
+    expected = toolbox.evaluate(small)
+    toolbox.decorate("evaluate", tools.ClosestValidPenalty(lambda it: len(it) < 4, lambda it: small, 1))
+    assert toolbox.evaluate(large) == expected
+
+
+def test_a_static_limit_holds_through_a_stock_loop_and_finish(wave):
+    random.seed(0)
+    toolbox = make_toolbox(*wave, EXACT.replace(initializer=Operator("random_rows", units=3)))
+    for name in ("mate", "mutate", "refine"):
+        toolbox.decorate(name, gp.staticLimit(len, 4))
+    population, _ = LOOPS["eaMuPlusLambda"](toolbox.population(8), toolbox, verbose=False)
+    assert max(map(len, population)) == 4
+    assert rmse(toolbox.finish(population), *wave) == pytest.approx(
+        min(it.fitness.values for it in population)[0]
+    )
+
+
+def test_a_decorator_sees_only_the_callers_arguments(toolbox):
+    seen = []
+
+    def spy(function):
+        return lambda *arguments: seen.append(len(arguments)) or function(*arguments)
+
+    first, second = population = scored(toolbox, 2)
+    calls = {"finish": [population], "select": [population, 1], "survive": [population, 1], "individual": []}
+    calls |= {
+        "population": [1],
+        "evaluate": [first],
+        "mate": [first, second],
+        "mutate": [first],
+        "refine": [first],
+    }
+    for name, arguments in calls.items():
+        toolbox.decorate(name, spy)
+        getattr(toolbox, name)(*arguments)
+    assert seen == [len(arguments) for arguments in calls.values()]
+
+
+def test_finish_respects_a_penalty_and_otherwise_fits_all_rows(wave):
+    random.seed(0)
+    toolbox = make_toolbox(*wave, QUICK.replace(depth=40))
+    population = scored(toolbox)
+    assert rmse(toolbox.finish(population), *wave) < min(rmse(it, *wave) for it in population)
+    toolbox = make_toolbox(*wave, EXACT)
+    toolbox.decorate("evaluate", tools.DeltaPenalty(lambda it: len(it) < 4, 50))
+    assert toolbox.finish(scored(toolbox)).n_units < 4

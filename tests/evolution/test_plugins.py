@@ -61,6 +61,8 @@ def test_a_users_function_runs_at_every_stage(wave):
         "selection": lambda problem, individuals, k: individuals[:k],
         "refine": lambda problem, a: (a,),
         "fitness": lambda problem, a: problem.score(a).loss,
+        "survival": lambda problem, individuals, k: individuals[-k:],
+        "finish": lambda problem, individuals: individuals[0],
     }
     evolve(
         *wave,

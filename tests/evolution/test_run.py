@@ -17,7 +17,7 @@ def test_the_result_tells_the_truth(wave):
     assert isinstance(result.logbook, tools.Logbook)
     assert result.logbook.select("gen") == [0, 1, 2, 3]
     assert result.logbook.select("min") == sorted(result.logbook.select("min"), reverse=True)
-    for network, training, _ in result.rows:
+    for network, training, *_ in result.rows:
         assert training == pytest.approx(rmse(network, *wave))
     text = str(result)
     assert text.count("*") == 2 and "validation RMSE" in text and "generations" in text and "test" not in text
@@ -43,6 +43,7 @@ def test_an_unseeded_run_reports_the_seed_that_repeats_it(wave):
     ("arguments", "reason"),
     [
         ({"generations": 0}, "generations"),
+        ({"evaluations": 9}, "evaluations"),
         ({"max_time": 0}, "max_time"),
         ({"target_error": 0.2}, "target_error"),
         ({"callbacks": [lambda generation: generation.number == 2], "generations": 9}, "callback"),
@@ -54,7 +55,7 @@ def test_each_way_to_stop_is_named(wave, arguments, reason):
 
 
 def test_a_budget_replaces_the_default_rule_and_an_impossible_target_still_ends(wave, monkeypatch):
-    monkeypatch.setattr("rbf_evo.evolution.budget._LAST_RESORT_WORK", 1e6)
+    monkeypatch.setattr("rbf_evo.evolution.budget.PATIENCE_FOR_TARGET", (50, 0.01, 2000, 1e6))
     config = EXACT.replace(units=1, offspring=1)
     assert len(evolve(*wave, config, seed=0, generations=60).logbook) == 61
     assert evolve(*wave, config, seed=0, target_error=0).stopped == "stagnation"
@@ -168,9 +169,8 @@ def test_many_rows_are_searched_on_a_sample_and_finished_on_all(rng):
         sizes.append(len(problem.X))
         return (individual,)
 
-    evolve(
-        X, np.sin(X[:, 0]), QUICK.replace(search_rows=500, refine=["gradient", spy]), seed=0, generations=0
-    )
+    config = QUICK.replace(search_rows=500, refine=["gradient", spy], finish="refit")
+    evolve(X, np.sin(X[:, 0]), config, seed=0, generations=0)
     assert max(sizes[:-1]) < 600 and sizes[-1] == 5000
 
 

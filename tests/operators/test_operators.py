@@ -12,7 +12,7 @@ from rbf_evo import check_operator
 from rbf_evo.evolution.calls import transform
 from rbf_evo.operators import crossover, mutation, selection
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.settings.operator import STAGES, Operator, Plugin, built_ins
+from rbf_evo.settings.operator import STAGES, BoundOperator, Operator, built_ins
 
 BUILT_INS = [(stage, name) for stage in STAGES for name in built_ins(stage)]
 X = np.random.default_rng(0).uniform(-3, 3, (200, 2))
@@ -47,8 +47,10 @@ def test_variation_keeps_size_limits_and_norm(operator, norm, fewest, room, seed
         problem_of(X, bump([0, 0]), units=(fewest, fewest + room), norm=norm),
         np.random.default_rng(seed),
     )
-    parents = [random_rows(rng=rng, problem=problem) for _ in range(STAGES[operator[0]][1])]
-    for child in transform(Plugin(operator[0], Operator(operator[1])), *parents, rng=rng, problem=problem):
+    parents = [random_rows(rng=rng, problem=problem) for _ in range(STAGES[operator[0]].arguments)]
+    for child in transform(
+        BoundOperator(operator[0], Operator(operator[1])), *parents, rng=rng, problem=problem
+    ):
         child.check()
         assert fewest <= child.n_units <= fewest + room
         assert NORMS.index(child.norm_kind) <= NORMS.index(norm)
@@ -90,7 +92,7 @@ def test_swapping_crossovers_pass_on_every_unit_once(rng, name):
     for _ in range(10):
         parents = [random_rows(rng=rng, problem=problem, units=size) for size in (6, 8)]
         own, everything = set(parents[0].centers[:, 0]), sorted(np.vstack([p.centers for p in parents])[:, 0])
-        children = transform(Plugin("crossover", Operator(name)), *parents, rng=rng, problem=problem)
+        children = transform(BoundOperator("crossover", Operator(name)), *parents, rng=rng, problem=problem)
         assert sorted(np.vstack([child.centers for child in children])[:, 0]) == everything
         mixed += set(children[0].centers[:, 0]) != own
     assert mixed > 3

@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from rbf_evo import Config, Operator, refine, train
+from rbf_evo.genome.vector import GROUPS
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.refine.momentum import GROUPS
-from rbf_evo.refine.steps import overlap_error
+from rbf_evo.refine.three_steps import overlap_error
 
 
 @pytest.mark.parametrize("refiner", [refine.gradient, refine.lbfgs, refine.levenberg_marquardt])
@@ -97,3 +97,12 @@ def test_refiners_chain_and_repeat(wave):
     )
     assert rmse(chained, *wave) < 0.3 * rmse(alone, *wave)
     assert (chained.predict(wave[0]) == again.predict(wave[0])).all()
+
+
+def test_the_learning_curve_ends_at_the_network_and_changes_nothing(wave):
+    call = *wave, EXACT, ["three_step", "descent"]
+    network, curve = train(*call, seed=0, return_curve=True)
+    assert (network.predict(wave[0]) == train(*call, seed=0).predict(wave[0])).all()
+    errors = [point["error"] for point in curve if point["refiner"] == "descent"]
+    assert len(errors) > 10 and errors == sorted(errors, reverse=True) and errors[-1] < errors[0]
+    assert errors[-1] == pytest.approx(rmse(network, *wave))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..genome.individual import Individual
-from ..kernels import losses
 from ..kernels.activations import CODES
 from ..kernels.compile import Floats
 from ..kernels.objective import evaluate, evaluation_work, make_objective, normal_equations, settle
@@ -17,10 +16,9 @@ if TYPE_CHECKING:
     from .problem import Problem
 
 _NEWTON_ROUNDS = 12
-_KNEE = 2.4  # In standard deviations: Cauchy's loss then keeps 95% efficiency on normal noise.
 
 
-class Fit:
+class Packed:
     """The kernels' `objective`, and the individual's `parameters` as one vector, to be stored back."""
 
     def __init__(self, problem: Problem, individual: Individual) -> None:
@@ -29,20 +27,18 @@ class Fit:
             raise ValueError(f"{individual!r} does not have the inputs and outputs of this problem")
         self.problem, self.individual = problem, individual
         units, shrinkage = pack_units(individual), individual.shrinkage
-        (h, p), (d, m) = units.shape, individual.linear.shape
+        (h, p), d = units.shape, individual.n_inputs
         counts = h, d * problem.linear, int(problem.bias)
         # Minus the log posterior, over the number of rows: the less noise, the weaker the prior.
         strength = problem.regularization * individual.noise / problem.evidence
         ridge = strength * np.repeat([shrinkage.weights, shrinkage.linear, 0.01], counts)
-        softness, goal = _KNEE * individual.noise**0.5, 0.0
+        softness = problem.loss.softness(individual.noise, problem.smoothing(individual))
+        goal = problem.loss.goal(problem.target_error, problem.target) if problem.target_error else 0.0
         if problem.is_classification:
-            softness = problem.smoothing(individual)
             ridge += 1e-6 / problem.evidence  # Or the logits of separable classes would have no bound.
-        elif problem.loss == losses.SQUARED and problem.target_error:
-            goal = 0.499 * m * min(problem.target_error / (problem.target.scale.max() or 1), 1e9) ** 2
         prior = strength * unit_prior(shrinkage, d, p)
         self.objective = make_objective(
-            problem.tiles, CODES[individual.activation], problem.loss, softness, ridge, prior,
+            problem.tiles, CODES[individual.activation], problem.loss.code, softness, ridge, prior,
             strength * shrinkage.selection, goal,
         )  # fmt: skip
         weights = [individual.weights, individual.linear[: counts[1]], individual.bias[None][: counts[2]]]
@@ -59,7 +55,7 @@ class Fit:
     def solve_weights(self) -> tuple[float, Floats]:
         """Solve the weights among the parameters, and return the objective's value and gradient."""
         gradient, trial = np.zeros((2, len(self.parameters)))
-        exact = self.problem.loss == losses.SQUARED
+        exact = self.problem.loss.is_quadratic
         self.individual.work += evaluation_work(self.objective) * (1 if exact else 5)
         return settle(
             self.objective, self.parameters, gradient, trial, 1 if exact else _NEWTON_ROUNDS
@@ -68,7 +64,7 @@ class Fit:
     def normal_equations(self) -> tuple[Floats, Floats]:
         """For the weights: the lower triangle (k, k) and the right sides (m, k)."""
         objective = self.objective
-        if self.problem.loss != losses.SQUARED:
+        if not self.problem.loss.is_quadratic:
             evaluate(objective, self.parameters, np.empty_like(self.parameters), False)
             objective.anchor[:] = objective.outputs
         right = np.empty((objective.targets.shape[1], len(objective.ridge)))

@@ -1,0 +1,24 @@
+"""From what a user passes to a search."""
+
+import secrets
+from typing import Any
+
+from ..choices import whole_number
+from ..evolution.search import Search
+from ..settings.config import Config
+from ..supervised.setup import prepare
+
+
+def make_search(X: Any, y: Any, config: Config | None, seed: int | None, **options: Any) -> Search:
+    """`options` are those of `supervised.setup.prepare`."""
+    return prepare(X, y, checked_config(config), settled_seed(seed), **options)
+
+
+def checked_config(config: Config | None) -> Config:
+    if config is not None and not isinstance(config, Config):
+        raise TypeError(f"config must be an rbf_evo.Config, not {config!r}")
+    return config or Config()
+
+
+def settled_seed(seed: int | None) -> int:
+    return secrets.randbits(32) if seed is None else whole_number("seed", seed, 0)

@@ -1,0 +1,83 @@
+"""The last step: from the hall of candidates to the networks that the user gets."""
+
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+from numpy.random import Generator
+
+from ..genome.individual import Individual
+from ..genome.kit import Kit
+from ..model.network import RBFNetwork
+from ..runtime.randomness import stream
+from ..runtime.workers import Workers
+from .calls import OperatorError, call
+from .evaluator import Evaluator
+from .result import FrontRow
+from .search import Search
+from .state import Candidate
+
+_FINISH = 2**31  # In a stream's place, where an island's number would stand.
+
+
+class Finalist(NamedTuple):
+    """A finished network, and the candidates that it was made from, by their weight in it."""
+
+    network: RBFNetwork
+    votes: Mapping[Candidate, float]
+
+
+class Ending:
+    """What a finisher gets as `ending`: the search, and its own refiners as the one way to train."""
+
+    def __init__(self, search: Search, hall: list[Candidate], workers: Workers) -> None:
+        self.search, self.workers, self.rng = search, workers, stream(search.seed, _FINISH)
+        self.individuals = [deepcopy(candidate.lead) for candidate in hall]
+        self._candidates = dict(zip(map(id, self.individuals), hall, strict=True))
+
+    def candidate(self, individual: RBFNetwork) -> Candidate:
+        """The candidate that one of `individuals` stands for. Any other network is put down to the best."""
+        return self._candidates.get(id(individual)) or self._candidates[id(self.individuals[0])]
+
+    def refine(self, individual: Individual, depth: int | None = None) -> Individual:
+        """A copy that the run's refiners have trained on all folds together."""
+        return self.refine_all([(individual, depth or self.search.config.depth)])[0]
+
+    def refine_all(
+        self, plans: Iterable[tuple[Individual, int]], problem: Kit | None = None
+    ) -> list[Individual]:
+        """Like `refine`, side by side, for pairs of an individual and a depth."""
+        return self.workers.run(refined, [(*plan, self.rng.spawn(1)[0], problem) for plan in plans])
+
+
+def refined(
+    evaluator: Evaluator, individual: Individual, depth: int, rng: Generator, problem: Kit | None
+) -> Individual:
+    return evaluator.refine(
+        deepcopy(individual), rng, (problem or evaluator.pooled).with_settings(depth=depth)
+    )
+
+
+def finish(
+    search: Search, hall: list[Candidate], workers: Workers, target_error: float | None
+) -> list[FrontRow]:
+    """Run the finisher on the hall, which is ranked best first. The last row is the chosen network."""
+    if (
+        target_error is not None
+    ):  # A candidate that misses the target must not be chosen over one that meets it.
+        hall = hall[next((place for place, it in enumerate(hall) if it.error <= target_error), 0) :]
+    ending, (finisher,) = Ending(search, hall, workers), search.operators["finish"]
+    made: Any = call(finisher, list(ending.individuals), rng=ending.rng, problem=search.pooled, ending=ending)
+    made = [made] if isinstance(made, RBFNetwork | Finalist) else made
+    if (
+        not isinstance(made, list | tuple)
+        or not made
+        or not all(isinstance(it, RBFNetwork | Finalist) for it in made)
+    ):
+        raise OperatorError(
+            f"{finisher} must return a network, or a list that ends with the chosen one, not {made!r}"
+        )
+    return [
+        search.row(it if isinstance(it, Finalist) else Finalist(it, {ending.candidate(it): 1.0}))
+        for it in made
+    ]

@@ -1,0 +1,67 @@
+"""A search as the loop knows it: settled settings, the problems to solve, and the operators to use."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ..genome.kit import Kit
+from ..settings.config import Config
+from ..settings.operator import STAGES, BoundOperator
+from ..tuning import Patience
+from .evaluator import Evaluator
+
+if TYPE_CHECKING:
+    from .ending import Finalist
+    from .result import FrontRow
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search(ABC):
+    """`config` has nothing left on "auto". Each candidate is one network for each of the `folds`, which
+    is refined and scored there. `pooled` is all folds together, for the finisher. `validated` says
+    that scores come from cases that the networks were not fitted to."""
+
+    config: Config
+    seed: int
+    folds: list[Kit]
+    pooled: Kit
+    patience: Patience
+    validated: bool = False
+
+    @abstractmethod
+    def identity(self) -> dict[str, Any]:
+        """What tells this problem from another in a checkpoint, as plain data."""
+
+    @abstractmethod
+    def row(self, finalist: "Finalist") -> "FrontRow":
+        """A finished network with its figures."""
+
+    @property
+    def is_brief(self) -> bool:
+        """Whether a task is too short to be worth handing to a thread."""
+        return False
+
+    def halt(self) -> None:
+        """Make running tasks give up."""
+        self.pooled.halt.fill(1)
+
+    @cached_property
+    def operators(self) -> dict[str, list[BoundOperator]]:
+        """Each stage's operators, with labels that tell them apart."""
+        bound = {
+            stage: [BoundOperator(stage, it) for it in getattr(self.config, stage) if it.share]
+            for stage in STAGES
+        }
+        seen: Counter[str] = Counter()
+        # Those that reports name come first, and so keep their plain names.
+        for stage in dict.fromkeys(["crossover", "mutation", "refine", *STAGES]):
+            for operator in bound[stage]:
+                seen[operator.label] += 1
+                operator.label += f" #{seen[operator.label]}" if seen[operator.label] > 1 else ""
+        return bound
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.folds, self.pooled, self.operators["refine"], self.operators["fitness"])

@@ -1,0 +1,175 @@
+"""What operators and the loop know of a problem: its limits, and a kit for working on individuals."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import ArrayLike
+
+from ..kernels.compile import Floats
+from ..model.columns import Columns
+from ..model.network import RBFNetwork
+from ..model.scaling import Scaling
+from ..model.target import Target
+from ..tuning import ROWS_PER_UNIT
+from .individual import NORMS, Individual, Shrinkage
+
+
+class Score(NamedTuple):
+    """`loss` is the default fitness. `error` is the figure that users read, and that `target_error` means."""
+
+    loss: float
+    error: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kit(ABC):
+    """Sizes run from `min_units` to `max_units`, and `norms` are the kinds allowed, simplest first."""
+
+    scaling: Scaling
+    target: Target
+    columns: Columns | None = None
+    min_units: int
+    max_units: int
+    norms: tuple[str, ...]
+    activation: str
+    bias: bool
+    linear: bool
+    depth: int
+    target_error: float | None = None  # If local search can see the error, it may stop there.
+    individual_class: type[Individual] = Individual
+    halt: Floats = field(default_factory=lambda: np.zeros(1))  # Set by another thread: give up at once.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, halt=np.zeros(1))
+
+    def with_settings(self, **settings: Any) -> Self:
+        """The same problem under other limits."""
+        return replace(self, **settings)
+
+    @property
+    @abstractmethod
+    def X(self) -> Floats:
+        """Places (n, d) in scaled space where networks are asked."""
+
+    @abstractmethod
+    def score(self, individual: Individual) -> Score: ...
+
+    @abstractmethod
+    def solve_weights(self, individual: Individual) -> None:
+        """Set the weights, bias and linear term to the best ones for the individual's units."""
+
+    @abstractmethod
+    def select_units(self, individual: Individual, count: int, keep: int = 0) -> None:
+        """Cut the individual down to its `count` most useful units, the first `keep` among them.
+
+        Its weights are left for `solve_weights`.
+        """
+
+    @abstractmethod
+    def grow(self, individual: Individual, count: int, rng: Generator) -> None:
+        """Add `count` useful units. The weights are left for `solve_weights`."""
+
+    @abstractmethod
+    def adopt(self, network: RBFNetwork, rng: Generator) -> Individual:
+        """A network from another run as an individual of this problem."""
+
+    def check_adoptable(self, network: RBFNetwork) -> None:
+        if not isinstance(network, RBFNetwork):
+            raise TypeError(f"initial takes RBFNetworks, not {network!r}")
+        d = self.scaling.table.shape[1]
+        if network.n_inputs != d:
+            raise ValueError(f"an initial network takes {network.n_inputs} inputs, but X gives {d}")
+        if network.columns and self.columns and network.columns.owners != self.columns.owners:
+            raise ValueError(
+                f"an initial network reads the columns {network.columns.names}, "
+                f"but X has {self.columns.names}"
+            )
+
+    def scoring_work(self, individual: Individual) -> float:
+        """The cost of breeding and scoring an individual, in floating-point operations or their worth."""
+        return 1e5
+
+    def pool_errors(self, errors: list[float]) -> float:
+        """The error on several problems like this one together."""
+        return sum(errors) / len(errors)
+
+    def some_places(self, count: int, rng: Generator) -> Floats:
+        """Random rows (count, d) of `X`, nudged so that no two coincide."""
+        chances = self.chances
+        order = np.argsort(rng.exponential(size=len(chances)) * chances.max() / chances)
+        places = self.X[np.resize(order, count)]
+        return places + 0.01 * rng.normal(size=places.shape)
+
+    @property
+    def chances(self) -> Floats:
+        """How much each row (n,) of `X` deserves a centre."""
+        return np.ones(len(self.X))
+
+    @property
+    def ample_units(self) -> int:
+        """The largest size to start from."""
+        return max(self.min_units, min(self.max_units, max(8, len(self.X) // ROWS_PER_UNIT)))
+
+    @property
+    def usual_shrinkage(self) -> Shrinkage:
+        return Shrinkage()
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return ("linear",) * self.linear + ("bias",) * self.bias
+
+    def nearest_norm(self, norm: str) -> str:
+        return min(self.norms, key=lambda allowed: abs(NORMS.index(allowed) - NORMS.index(norm)))
+
+    def new_individual(
+        self,
+        centers: ArrayLike,
+        widths: ArrayLike = 1.0,
+        norm: str | None = None,
+        shrinkage: Shrinkage | None = None,
+    ) -> Individual:
+        """Round units at scaled centres (h, d), with widths (h,) or one width, and zero weights."""
+        h, d = np.shape(centers)
+        individual = self.individual_class(
+            centers,
+            np.broadcast_to(widths, h),
+            np.ones((h, d)),
+            np.zeros((h, len(self.target.offset))),
+            activation=self.activation,
+            scaling=self.scaling,
+            target=self.target,
+            columns=self.columns,
+            norm=self.nearest_norm(norm or "diagonal"),
+        )
+        individual.shrinkage, individual.terms = shrinkage or self.usual_shrinkage, self.terms
+        return individual
+
+    def naturalize(self, individual: Individual) -> None:
+        """Hold what an operator returned to this problem's settings, or raise a ValueError."""
+        individual.scaling, individual.target, individual.columns = self.scaling, self.target, self.columns
+        individual.activation, individual.terms = self.activation, self.terms
+        for name, values in individual.arrays().items():
+            values = np.asarray(values, dtype=float)
+            absent = name in ("linear", "bias") and name not in self.terms
+            setattr(individual, name, np.zeros_like(values) if absent else values)
+        individual.check()
+        found = individual.norm_kind
+        individual.norm = self.nearest_norm(max(individual.norm, found, key=NORMS.index))
+        if NORMS.index(found) > NORMS.index(individual.norm):
+            individual.set_factors(individual.factors())
+
+    def fit_size(self, individual: Individual, rng: Generator) -> bool:
+        """Drop or add units until the size is allowed, and say whether any were."""
+        size = individual.n_units
+        if size > self.max_units:
+            self.select_units(individual, self.max_units)
+        elif size < self.min_units:
+            self.solve_weights(individual)
+            self.grow(individual, self.min_units - size, rng)
+        return size != individual.n_units

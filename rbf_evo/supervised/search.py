@@ -1,0 +1,92 @@
+"""A search on rows of data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from ..evolution.ending import Finalist, refined
+from ..evolution.result import FrontRow
+from ..evolution.search import Search
+from ..evolution.state import Candidate
+from ..genome.fitness import with_size
+from ..genome.individual import Individual
+from ..kernels.compile import Floats
+from ..runtime.workers import open_workers
+from .dataset import Dataset, Indices, Rows
+from .problem import Problem
+
+_BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupervisedSearch(Search):
+    """`splits` are each fold's training and validation rows, as places in `data.rows`; without validation
+    there are none, and one fold of all rows. `whole` is all rows, of which `pooled` may be a sample."""
+
+    data: Dataset
+    splits: list[tuple[Indices, Indices]]
+    folds: list[Problem]  # type: ignore[assignment]
+    pooled: Problem
+    whole: Problem
+
+    def identity(self) -> dict[str, Any]:
+        return {**self.data.summary(), "hashes": self.data.hashes}
+
+    @property
+    def is_brief(self) -> bool:
+        # How long a user's own code takes is unknown. Either way the result is the same.
+        ours = all(it.built_in for it in self.operators["refine"] + self.operators["fitness"])
+        depth = self.config.depth if self.operators["refine"] else 1
+        return ours and depth * self.folds[0].most_work < _BRIEF_WORK
+
+    @cached_property
+    def held_rows(self) -> Rows:
+        """The validation rows of all folds, one fold after another."""
+        held = [fold.validation for fold in self.folds if fold.validation]
+        return Rows(
+            *(np.concatenate([getattr(part, name) for part in held]) for name in ("X", "Y", "weights"))
+        )
+
+    def held_outputs(self, votes: Mapping[Candidate, float]) -> Floats:
+        """The candidates' weighted outputs (n, m) for `held_rows`, each from the member that never saw
+        the row."""
+        total = np.zeros_like(self.held_rows.Y)
+        for candidate, vote in votes.items():
+            pairs = zip(candidate.members, self.folds, strict=True)
+            total += vote * np.concatenate(
+                [it.outputs(fold.validation.X) for it, fold in pairs if fold.validation]
+            )
+        return total
+
+    def on_all_rows(self, finalist: Finalist, rng: Generator) -> Finalist:
+        """After a search on a sample, refine on all rows. It runs here, as the workers have the sample
+        alone."""
+        if self.pooled is self.whole:
+            return finalist
+        # On a copy of the problem, so that its tiles are freed on return.
+        task = finalist.network, -(-self.config.depth // 2), rng, replace(self.whole)
+        with open_workers(1, self.evaluator, self.halt) as here:
+            return finalist._replace(network=here.run(refined, [task])[0])
+
+    def row(self, finalist: Finalist) -> FrontRow:
+        network, votes = finalist
+        network = network.as_network() if isinstance(network, Individual) else network.with_arrays()
+        # A remote worker's network comes with copies of these.
+        network.scaling, network.target, network.columns = (
+            self.data.scaling,
+            self.data.target,
+            self.data.columns,
+        )
+        candidate, loss = max(votes, key=votes.__getitem__), self.whole.loss
+        objectives, error = candidate.objectives, candidate.error
+        if len(votes) > 1:
+            joint, error = loss.score(self.held_outputs(votes), self.held_rows, self.data.target)
+            objectives = objectives if self.config.has_own_fitness else (joint,)
+        training = loss.score(network.outputs(self.data.rows.X), self.data.rows, self.data.target).error
+        return FrontRow(
+            network, training, error if self.validated else None, with_size(objectives, network.n_units)
+        )

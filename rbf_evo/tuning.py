@@ -1,0 +1,110 @@
+"""Every constant that was found by trial, with its reason. Changing one changes results, but breaks
+nothing."""
+
+from typing import NamedTuple
+
+# The loop
+
+#: The best candidates of any size that are kept for the finisher. A committee gains nothing from more.
+HALL = 8
+#: Of an operator's past results, per use: about its last twenty count.
+SHARE_MEMORY = 0.95
+#: The part of its set share that an operator keeps, since what fails now may be needed later.
+SHARE_FLOOR = 0.4
+#: A further round of local search is earned by a gain of 0.3%, if three more like it would beat the parent.
+ROUND_GAIN, ROUNDS_AHEAD = 0.003, 3
+#: The first round mostly repairs what breeding broke, so its gain counts for 20% at most.
+FIRST_ROUND_GAIN = 0.2
+
+
+class Patience(NamedTuple):
+    """A run with no budget stops once `generations` have gained under the share `gain`.
+
+    It also stops at `most_generations`, and past the second generation at `most_work` operations.
+    """
+
+    generations: int
+    gain: float
+    most_generations: int
+    most_work: float
+
+
+#: Small gains on validation rows are mostly luck.
+PATIENCE_VALIDATED = Patience(2, 0.04, 10, 1.5e11)
+#: Where the fitness is itself the aim, every gain is real.
+PATIENCE_PLAIN = Patience(8, 0.02, 40, 5e11)
+#: Without local search a generation costs a fiftieth, and gains as little.
+PATIENCE_UNREFINED = Patience(50, 0.01, 1000, 5e11)
+#: A target out of reach must not mean a run without end: both these generations and this work must stall.
+PATIENCE_FOR_TARGET = Patience(50, 0.01, 2000, 5e11)
+
+# Folds
+
+#: A fifth of the rows is held out, as often as it takes to judge on 600. More cost more than they tell.
+FOLDS, ENOUGH_HELD_OUT = 5, 600
+#: Fewer distinct rows than this are a table of cases, which holding one out would not test.
+FEWEST_GROUPS = 10
+
+# First guesses
+
+#: Past this many inputs no full norms are tried: their cost grows with d², and their use does not.
+MOST_INPUTS_FOR_FULL_NORMS = 24
+#: A first guess has a unit for every three rows at most, or it would start out fitting noise.
+ROWS_PER_UNIT = 3
+#: The norm, the size as a share of the largest, and factors on the usual shrinkage. They span what
+#: tables call for: local detail, one smooth surface, few relevant inputs, a plane, nothing at all.
+RECIPES = (
+    ("full", 1.0, (1, 1, 1, 0.25, 1, 2)),
+    ("diagonal", 1.0, (1, 1, 1.5, 0.25, 1, 1)),
+    ("full", 0.75, (1.5, 1, 1.5, 30, 3, 0.3)),
+    ("euclidean", 1.0, (0.5, 1, 0.5, 2, 0, 2)),
+    ("diagonal", 0.3, (5, 3, 5, 5, 10, 0.1)),
+    ("full", 0.3, (2, 1, 1, 2, 5, 0.3)),
+    ("diagonal", 0.1, (1, 10, 1, 1, 30, 0.1)),
+    ("diagonal", 0.04, (1, 10, 1, 1, 10, 0.1)),
+    ("euclidean", 0.15, (2, 10, 3, 10, 0, 0.1)),
+    ("euclidean", 0.0, (1e5, 0.3, 1, 1, 0, 0)),
+    ("euclidean", 0.0, (1e5, 3, 1, 1, 0, 0)),
+    ("euclidean", 0.0, (1e5, 60, 1, 1, 0, 0)),
+)
+
+# The prior
+
+#: The usual shrinkage genes. Logits span a far wider range than standardised targets do.
+SHRINKAGE_FOR_VALUES = (1.0, 3.0, 0.4, 2.0, 0.1, 0.0)
+SHRINKAGE_FOR_CLASSES = (0.3, 10.0, 0.5, 20.0, 0.5, 0.05)
+#: Towards the origin: just enough that a centre cannot drift off along an input that its unit ignores.
+CENTER_PULL = 0.1
+#: A full norm has many entries off its diagonal, so each is held closer.
+OFF_DIAGONAL = 5.0
+#: In standard deviations: Cauchy's loss then keeps 95% efficiency on normal noise.
+KNEE = 2.4
+#: Under the robust loss, a scaled residual counts for this much at most in any score.
+OUTLIER = 2.0
+
+# Local search
+
+#: Gauss-Newton steps are worth many of L-BFGS only if the fit may become close, which takes a prior
+#: (regularization × noise) weaker than this. Their cost must be below this many operations.
+WEAK_PRIOR, CHEAP_STEP = 1e-3, 2.5e9
+#: The depth that buys one such step, with no prior and with a full one. A prior is estimated afresh
+#: after each search, so converging on it is worth less.
+DEPTH_PER_STEP = (6, 15)
+#: The longest leg between two estimates of the noise, with no prior and with a full one.
+LEG = (1000, 100)
+#: `train` has no generations to add up short searches, so its one search is this much longer.
+TRAIN_DEPTH = 5
+
+# Finishing
+
+#: A committee gains next to nothing from more seats.
+SEATS = 6
+#: The share of the squared error or log loss that a smaller network may give away.
+TOLERANCE = 0.008
+#: In regression with more rows, or with less noise, the units are too few rather than too many, and
+#: longer training of one network helps more than averaging does.
+MOST_ROWS_TO_DISTIL, LEAST_NOISE_TO_DISTIL = 3000, 1e-4
+#: Students' sizes as shares of the largest. The smaller ones together cost about as much as it does.
+STUDENT_SIZES = (1, 0.5, 0.25, 0.1)
+#: A lesson adds at least this many rows between each row's near neighbours, and keeps some to check on.
+NEW_ROWS, NEIGHBORS, CHECK_ROWS = 2000, 10, 500
