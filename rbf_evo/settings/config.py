@@ -11,6 +11,7 @@ from ..kernels.activations import CODES
 from .operator import STAGES, as_operators
 
 MOST_UNITS = 4096
+USUAL_UNITS = 1, 64
 _OPEN = ("auto", None)
 _OPTIONAL = ("crossover", "mutation", "refine")
 
@@ -24,9 +25,9 @@ class Config:
     """
 
     task: str | None = None
-    units: int | tuple[int, int] = (1, 64)
+    units: int | tuple[int, int] | None = None
     norm: str | None = None
-    activation: str = "gaussian"
+    activation: str | None = None
     bias: bool = True
     linear: bool = True
     scaling: str = "robust"
@@ -45,7 +46,7 @@ class Config:
     selection: Any = "tournament"
     crossover: Any = "auto"
     mutation: Any = "auto"
-    refine: Any = "gradient"
+    refine: Any = "auto"
     fitness: Any = "loss"
     survival: Any = "auto"
     finish: Any = "auto"
@@ -65,10 +66,13 @@ class Config:
 
     def __post_init__(self) -> None:
         settled = vars(self)  # Frozen for users; here each value gets its one normal form.
-        for name, names in (("task", ("regression", "classification")), ("norm", NORMS)):
+        for name, names in (
+            ("task", ("regression", "classification")),
+            ("norm", NORMS),
+            ("activation", CODES),
+        ):
             if settled[name] is not None:
                 one_of(name, settled[name], names)
-        one_of("activation", self.activation, CODES)
         one_of("scaling", self.scaling, ("robust", "standard"))
         one_of("loss", self.loss, ("squared", "robust"))
         for name in ("bias", "linear", "adapt_shares", "lamarckian"):
@@ -84,7 +88,8 @@ class Config:
             settled["mutation_share"] = number("mutation_share", self.mutation_share, 1)
         if self.elite is not None:
             settled["elite"] = whole_number("elite", self.elite, 1, self.population)
-        settled["units"] = _units(self.units)
+        if self.units is not None:
+            settled["units"] = _units(self.units)
         if self.validation is not None:
             share = number("validation", self.validation)
             if share >= 1 and (share % 1 or not 2 <= share <= 20):
@@ -103,7 +108,7 @@ class Config:
 
     @property
     def unit_range(self) -> tuple[int, int]:
-        return (self.units, self.units) if isinstance(self.units, int) else self.units
+        return (self.units, self.units) if isinstance(self.units, int) else self.units or USUAL_UNITS
 
     @property
     def has_own_fitness(self) -> bool:

@@ -9,7 +9,7 @@ from .problem import Problem
 
 def before_splitting(config: Config, data: Dataset) -> Config:
     """Settle what the folds depend on."""
-    config = config.settle(task=data.task)
+    config = config.settle(task=data.task, units=config.unit_range, activation="gaussian", refine="gradient")
     if (
         config.has_own_fitness or not config.refine
     ):  # Any last fit would be to another aim, or by other means.

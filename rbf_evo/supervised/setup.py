@@ -52,7 +52,7 @@ def prepare(
         norms=(config.norm,)
         if config.norm
         else NORMS[: 3 if 1 < d <= tuning.MOST_INPUTS_FOR_FULL_NORMS else 2],
-        activation=config.activation,
+        activation=config.activation or "gaussian",
         bias=config.bias,
         linear=config.linear,
         regularization=config.regularization,
