@@ -4,7 +4,6 @@ import os
 import sys
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from importlib.machinery import PathFinder
@@ -18,6 +17,7 @@ from ..choices import suggestion, whole_number
 from ..evolution.budget import Budget
 from ..evolution.result import Result
 from ..model.file import load
+from ..runtime.workers import check_workers
 from ..settings.config import Config
 from ..settings.operator import STAGES
 from .evolve import evolve
@@ -48,7 +48,7 @@ _RUN_KEYS = {
     "evaluations": _NUMBER,
     "max_time": _NUMBER,
     "target_error": _NUMBER,
-    "workers": ((int, str), "a number of threads or a Dask scheduler's address"),
+    "workers": ((int, str), 'a number of threads, "processes:N" or a Dask scheduler\'s address'),
     "checkpoint": _TEXT,
     "callbacks": _TEXT,
     "stats": _TEXT,
@@ -74,11 +74,7 @@ class Settings:
     def __post_init__(self) -> None:
         Budget(*map(self.run.get, ("generations", "max_time", "target_error", "evaluations")))
         whole_number("seed", self.run.get("seed", 0), 0)
-        workers = self.run.get("workers", 1)
-        if not isinstance(workers, str):
-            whole_number("workers", workers, 1)
-        elif ":" not in workers:
-            raise ValueError(f"workers must be a number or an address like tcp://HOST:8786, not {workers!r}")
+        check_workers(self.run.get("workers"))
 
     def replace(self, **values: Any) -> "Settings":
         """A copy with some keys changed. None removes a key of the data or the run."""
@@ -97,9 +93,8 @@ class Settings:
         initial = [load(path) for path in self.run.get("initial", ())]
         stats = resolve_name(self.run["stats"]) if "stats" in self.run else None
         arguments = {"config": self.config, **self.run, "initial": initial, "stats": stats, **arguments}
-        with connected(arguments.get("workers")) as workers:
-            arguments.update(workers=workers, callbacks=callbacks)
-            return evolve(X, y, **arguments)
+        arguments["callbacks"] = callbacks
+        return evolve(X, y, **arguments)
 
     def read(self, path: str | os.PathLike[str]) -> "TrainingData":
         """Read a data file as these settings say."""
@@ -118,8 +113,8 @@ class Settings:
         """Evolve networks for what `read` gave. They can then read files of that layout."""
         extras = {key: getattr(data, key) for key in ("sample_weight", "groups", "validation_data")}
         result = self.replace(task=data.task).evolve(data.X, data.y, **extras | arguments)
-        for network in result.front:
-            network.columns = data.columns
+        for network in result.front:  # A resumed run keeps the columns that it began with.
+            network.columns = replace(network.columns or data.columns, layout=data.columns.layout)
         return result
 
     def to_toml(self, folder: str | os.PathLike[str] = ".") -> str:
@@ -135,8 +130,7 @@ class Settings:
                 values[stage] = [
                     it["name"] if it == {"name": it["name"], "share": 1} else it for it in values[stage]
                 ]
-        start = os.path.realpath(folder)
-        return tomli_w.dumps(_with_paths(values, lambda path: os.path.relpath(os.path.realpath(path), start)))
+        return tomli_w.dumps(_with_paths(values, lambda path: _seen_from(folder, path)))
 
 
 def read_config(path: str | os.PathLike[str]) -> Settings:
@@ -160,20 +154,6 @@ def read_config(path: str | os.PathLike[str]) -> Settings:
         raise ValueError(f"{path}: {error}") from error
 
 
-@contextmanager
-def connected(workers: Any) -> Iterator[Any]:
-    """`workers` as `evolve` takes them: an address becomes a Dask client."""
-    if not isinstance(workers, str):
-        yield workers
-        return
-    try:
-        from distributed import Client
-    except ImportError as error:
-        raise ImportError('a Dask scheduler needs the dask extra: pip install ".[dask]"') from error
-    with Client(workers, set_as_default=False) as client:
-        yield client
-
-
 def _checked(key: str, value: Any) -> Any:
     if key in _CONFIG_KEYS:
         return value
@@ -193,6 +173,13 @@ def _with_paths(values: dict[str, Any], move: Callable[[str], str]) -> dict[str,
     return values | {
         key: list(map(move, path)) if key in _LISTS else move(path) for key, path in paths.items()
     }
+
+
+def _seen_from(folder: str | os.PathLike[str], path: str) -> str:
+    try:
+        return os.path.relpath(os.path.realpath(path), os.path.realpath(folder))
+    except ValueError:  # On Windows, no relative path leads to another drive.
+        return os.path.realpath(path)
 
 
 def _modules(values: dict[str, Any]) -> Iterator[str]:

@@ -53,7 +53,8 @@ def evolve(
     seed: with the data and the config it fixes the result. By default a new one, kept in the result.
     generations, evaluations (calls of the fitness), max_time (seconds), target_error (an RMSE or an
         error rate): stop at the first that is met. Without any, the run stops when progress stalls.
-    workers: a number of threads (by default all cores), an executor or a Dask client.
+    workers: a number of threads (by default all cores), "processes" or "processes:N", an executor,
+        or a Dask client or its scheduler's address.
     checkpoint: a file to save the run in and to continue it from.
     callbacks: each is called with every `Generation`, and stops the run by returning True.
     stats: DEAP's `Statistics` or `MultiStatistics`, for columns of your own in the logbook.
@@ -69,20 +70,17 @@ def evolve(
     with ExitStack() as stack:
         stack.enter_context(single_threaded_blas())
         store = None if checkpoint is None else stack.enter_context(Checkpoint(checkpoint))
-        search = make_search(
-            X,
-            y,
-            config,
-            store.seed if store and seed is None else seed,
-            target_error=target_error,
-            sample_weight=sample_weight,
-            groups=groups,
-            validation_data=validation_data,
-        )
+        data: dict[str, Any] = {
+            "sample_weight": sample_weight,
+            "groups": groups,
+            "validation_data": validation_data,
+        }
+        stored = store.setup(X, y, seed, **data) if store else {"seed": seed}
+        search = make_search(X, y, config, target_error=target_error, **data, **stored)
         for network in initial:
             search.pooled.check_adoptable(network)
         pool = stack.enter_context(open_workers(workers, search.evaluator, search.halt, search.is_brief))
-        state = store.resume(search, initial, generations) if store else State()
+        state = store.resume(search, config or Config(), initial, generations) if store else State()
         if on_terminal() if progress is None else progress:
             callbacks.append(stack.enter_context(closing(Progress())))
 

@@ -1,72 +1,82 @@
-"""A run's checkpoint: who may write it, when it is written, and whether it belongs to this run."""
+"""A run's checkpoint: when it is written, and whether it belongs to this run."""
 
-import dis
-import hashlib
-import inspect
-import json
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from os import PathLike
-from pathlib import Path
-from types import CodeType
-from typing import Any
-
-import numpy as np
+from typing import Any, Self
 
 from ..evolution.search import Search
 from ..evolution.state import State
 from ..model.atomic import write_atomically
 from ..model.network import RBFNetwork
+from ..settings.config import Config
 from . import snapshot
+from .fingerprint import steady
+from .identity import code_of, differences, identity_of
 from .lock import LockedPath
+from .values import Reader, Writer
+from .version1 import Migration
 
 _TIME_SHARE = 0.02
 
 
 class Checkpoint:
-    """Holds the path's lock from entry to exit. The system lifts it if the process dies."""
+    """Holds the path's lock from entry to exit. Make the search with its `setup`, `resume`
+    it, and `offer` each new state."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path)
         self.lock = path if isinstance(path, LockedPath) else LockedPath(path)
-        self.stored: snapshot.Snapshot | None = None
-        self.identity: dict[str, Any] = {}
+        self.path = self.lock.path
+        self.stored: Any = None  # A `_Stored`, or version 1's likeness of one.
         self.unsaved: State | None = None
         self.next_save = 0.0
 
-    def __enter__(self) -> "Checkpoint":
-        self.lock.__enter__()
-        try:
-            self.stored = snapshot.read(self.path) if self.path.exists() else None
-        except BaseException:
-            self.lock.__exit__()
-            raise
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            stack.enter_context(self.lock)
+            if self.path.exists():
+                read = snapshot.read(self.path)
+                self.stored = Migration(read) if read.version == 1 else _Stored(read)
+            stack.callback(self.flush)  # So that Ctrl-C or an error loses only the generation in progress.
+            self._held = stack.pop_all()
         return self
 
     def __exit__(self, *failure: object) -> None:
-        try:
-            self.flush()  # So that Ctrl-C or an error loses only the generation in progress.
-        finally:
-            self.lock.__exit__()
+        self._held.close()
 
-    @property
-    def seed(self) -> int | None:
-        return None if self.stored is None else self.stored.identity["seed"]
+    def setup(self, X: Any, y: Any, seed: int | None, **extras: Any) -> dict[str, Any]:
+        """The `seed` and `frame` to make the search with. Version 1 stored no frame, and needs the data."""
+        if self.stored is None:
+            return {"seed": seed}
+        frame = self.stored.frame(X, y, **extras)
+        seed = self.stored.snapshot.document["identity"]["seed"] if seed is None else seed
+        return {"seed": seed} | ({"frame": frame} if frame and y is not None else {})
 
-    def resume(self, search: Search, initial: Sequence[RBFNetwork], generations: int | None) -> State:
-        """The stored state, or an empty one if the file is new."""
-        self.identity = _identity(search, initial)
+    def resume(
+        self, search: Search, config: Config, initial: Sequence[RBFNetwork], generations: int | None
+    ) -> State:
+        """The stored state, or an empty one if the file is new. `config` is the one that was given."""
+        self.search, self.identity = search, identity_of(search, config, initial)
         if self.stored is None:
             self.offer(State())  # A path that cannot be written fails now, not after the first generation.
             return State()
-        if differences := _differences(self.stored.identity, self.identity):
-            raise ValueError(f"the checkpoint {self.path} is of another run: {'; '.join(differences)}")
-        state = self.stored.restore(search)
-        if generations is not None and len(state.records) - 1 > generations:
+        with snapshot.refusing_damage(self.path):
+            then, now = self.stored.identities(self.identity, search, initial)
+            found = differences(then, now)
+        if found:
+            raise ValueError(f"the checkpoint {self.path} is of another run: {'; '.join(found)}")
+        self.identity["settings"] |= then["settings"]
+        if self.stored.snapshot.version > 1:  # What was once found to be state stays out.
+            self.identity["code"] = {path: it for path, it in now["code"].items() if path in then["code"]}
+        with snapshot.refusing_damage(self.path):
+            state: State = self.stored.state(search)
+        if generations is not None and state.generation - 1 > generations:
             raise ValueError(
-                f"the checkpoint {self.path} is already at generation {len(state.records) - 1}, "
+                f"the checkpoint {self.path} is already at generation {state.generation - 1}, "
                 f"past generations={generations}"
             )
+        self.stored = None
         return state
 
     def offer(self, state: State) -> None:
@@ -78,64 +88,30 @@ class Checkpoint:
     def flush(self) -> None:
         state, self.unsaved = self.unsaved, None
         if state is not None:
-            start = time.perf_counter()
-            write_atomically(self.path, snapshot.encode(self.identity, state))
+            start, writer = time.perf_counter(), Writer()
+            self.identity["code"] = steady(self.identity["code"], code_of(self.search))
+            parts = {"frame": writer.plain(self.search.frame), "state": writer.plain(state)}
+            document = {"identity": self.identity, **parts, "objects": writer.objects}
+            write_atomically(self.path, snapshot.encode(document, writer.blocks))
             self.next_save = start + (time.perf_counter() - start) / _TIME_SHARE
 
 
-def _identity(search: Search, initial: Sequence[RBFNetwork]) -> dict[str, Any]:
-    """All that decides the course of a run, as JSON would store it."""
-    own = [plugin for stage in search.operators.values() for plugin in stage if not plugin.built_in]
-    identity = {
-        "seed": search.seed,
-        **{key: it for key, it in search.config.to_dict().items() if key != "finish"},
-        **search.identity(),
-        "hashes": search.identity()["hashes"]
-        | {f"the code of {plugin.label}": _code_digest(plugin.function) for plugin in own}
-        | {"the initial networks": [network.centers for network in initial]},
-    }
-    return json.loads(json.dumps(identity, default=_plain))
+class _Stored:
+    """A checkpoint of the current version."""
 
+    def __init__(self, read: snapshot.Snapshot) -> None:
+        self.snapshot = read
 
-def _differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
-    """Only what was stored is compared, so a setting that a later version adds does not bar a resume."""
-    found = [
-        f"{key} was {value!r} and is now {now.get(key)!r}"
-        for key, value in then.items()
-        if key != "hashes" and value != "auto" and now.get(key) != value
-    ]
-    changed = [key for key, value in now["hashes"].items() if then["hashes"].get(key) != value]
-    found += [
-        f"{key} changed" if key.startswith("the ") else f"the values of {key} differ"
-        for key in changed
-        if key != "pairing"
-    ]
-    return found or ["the rows are paired with other targets or weights"] * len(changed)
+    def frame(self, X: Any, y: Any, **extras: Any) -> Any:
+        with snapshot.refusing_damage(self.snapshot.path):
+            return self._part("frame")
 
+    def identities(self, now: dict[str, Any], *run: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return self.snapshot.document["identity"], now
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, np.ndarray):
-        return hashlib.sha256(repr(value.tolist()).encode()).hexdigest()[:16]
-    return getattr(value, "__qualname__", type(value).__qualname__)  # A repr could hold an address.
+    def state(self, search: Search) -> State:
+        return self._part("state", search.pooled.target.labels)
 
-
-def _code_digest(function: Any) -> str:
-    """Tells two lambdas apart, and an operator from its edited self. Comments and layout do not count."""
-
-    def parts(item: Any) -> Any:
-        if isinstance(item, CodeType):
-            return [item.co_code.hex(), item.co_names, [parts(constant) for constant in item.co_consts]]
-        return sorted(map(repr, item)) if isinstance(item, frozenset) else repr(item)
-
-    defaults = [p.default for p in inspect.signature(function).parameters.values()]
-    code = getattr(function, "__code__", None)
-    if code is not None:  # The numbers that a closure was made with; what it assigns to is state.
-        assigned = {step.argval for step in dis.get_instructions(code) if step.opname == "STORE_DEREF"}
-        closed = inspect.getclosurevars(function).nonlocals
-        defaults += [
-            it for name, it in closed.items() if name not in assigned and type(it) in (int, float, str)
-        ]
-    text = json.dumps([parts(code), defaults], default=_plain)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    def _part(self, name: str, labels: Any = None) -> Any:
+        document = self.snapshot.document
+        return Reader(document["objects"], self.snapshot.blocks, labels).value(document[name])

@@ -15,7 +15,7 @@ from .folder import RunFolder
 from .output import say
 from .parser import COLUMNS, READING, given
 
-_RUN = ("seed", "generations", "max_time", "target_error", "workers")
+_RUN = ("seed", "generations", "evaluations", "max_time", "target_error", "workers")
 
 
 def run(arguments: Namespace) -> None:

@@ -1,6 +1,8 @@
 """The folder that holds one run."""
 
 import io
+import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,7 +12,7 @@ from ..checkpoint import snapshot
 from ..checkpoint.lock import LockedPath
 from ..evolution.result import Result
 from ..model.atomic import write_atomically
-from .output import write_csv
+from .output import as_text, write_csv
 
 
 class RunFolder:
@@ -81,23 +83,37 @@ class RunFolder:
             result.best.save(path)
         with self.writing("front") as front:
             front.mkdir(exist_ok=True)
-            files = {front / f"units_{network.n_units:03}.json": network for network in result.front}
+            files = dict(zip((front / name for name in _front_names(result)), result.front, strict=True))
             for path, network in files.items():
                 network.save(path)
             for path in set(front.glob("units_*.json")) - set(files):
-                if path.stem.removeprefix("units_").isdigit():
+                if re.fullmatch(r"units(_\d+){1,2}", path.stem):
                     path.unlink()
         self.write("history.csv", lambda: _history(result))
+
+
+def _front_names(result: Result) -> Iterator[str]:
+    """With several objectives, a second network of one size is units_003_2.json."""
+    seen: Counter[int] = Counter()
+    for size in (network.n_units for network in result.front):
+        seen[size] += 1
+        yield f"units_{size:03}{f'_{seen[size]}' if seen[size] > 1 else ''}.json"
 
 
 def _history(result: Result) -> str:
     rows = "training" if result.rows[0].validation_error is None else "validation"
     names = {"gen": "generation", "nevals": "evaluations", "error": f"{rows}_error"}
     names |= {key: f"{key}_fitness" for key in ("min", "avg", "max", "best")}
-    keys, text = result.logbook.header, io.StringIO()
-    write_csv(
-        text,
-        [*(names.get(key, key) for key in keys), "seconds"],
-        zip(*(result.logbook.select(key) for key in keys), result.seconds, strict=True),
-    )
+    chapters = result.logbook.chapters  # Those of a MultiStatistics.
+    columns = {
+        names.get(key, key): result.logbook.select(key)
+        for key in result.logbook.header
+        if key not in chapters
+    }
+    for name, chapter in chapters.items():
+        columns |= {
+            f"{name}_{key}": chapter.select(key) for key in chapter[-1] if key not in result.logbook[-1]
+        }
+    rows_of_cells = zip(*columns.values(), result.seconds, strict=True)
+    write_csv(text := io.StringIO(), [*columns, "seconds"], (map(as_text, row) for row in rows_of_cells))
     return text.getvalue()

@@ -75,6 +75,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add = _budget(
         parser, "The first limit that is met ends the run. With none, it ends when progress stalls."
     )
+    add("--evaluations", metavar="N", type=int, help="calls of the fitness")
     add("--target-error", metavar="E", type=float, help="an RMSE in the target's units, or an error rate")
     _reading(parser)
 

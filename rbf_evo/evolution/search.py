@@ -32,11 +32,16 @@ class Search(ABC):
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
-        """What tells this problem from another in a checkpoint, as plain data."""
+        """What tells this problem from another in a checkpoint: plain data, and the user's functions."""
 
     @abstractmethod
     def row(self, finalist: "Finalist") -> "FrontRow":
         """A finished network with its figures."""
+
+    @property
+    def frame(self) -> Any:
+        """What was worked out from the problem, for a checkpoint to hand back to a resumed run."""
+        return None
 
     @property
     def is_brief(self) -> bool:

@@ -3,14 +3,39 @@
 import random
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-GLOBALS_LOCK = threading.RLock()
+
+class _Lock:
+    """A reentrant lock that can be taken from a thread that hangs, so that the next run can go on."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._holders: list[threading.Thread] = []  # One thread, once for each entry.
+
+    def __enter__(self) -> None:
+        me = threading.current_thread()
+        with self._changed:
+            self._changed.wait_for(lambda: not self._holders or self._holders[0] is me)
+            self._holders.append(me)
+
+    def __exit__(self, *failure: object) -> None:
+        with self._changed, suppress(ValueError):  # It may have been taken away.
+            self._holders.remove(threading.current_thread())
+            self._changed.notify_all()
+
+    def take_from(self, threads: list[threading.Thread]) -> None:
+        with self._changed:
+            self._holders = [it for it in self._holders if it not in threads]
+            self._changed.notify_all()
+
+
+GLOBALS_LOCK = _Lock()
 _borrowers: list[int] = []
 
 
@@ -36,7 +61,7 @@ def seeded_globals(seed: int) -> Iterator[None]:
         try:
             yield
         finally:
-            _borrowers.pop()
+            _borrowers.remove(threading.get_ident())
             random.setstate(states[0])
             np.random.set_state(states[1])
 

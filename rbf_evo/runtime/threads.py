@@ -13,6 +13,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from .cores import pin_blas
+from .randomness import GLOBALS_LOCK
 
 _GRACE = 0.5  # Seconds that a task gets to give up.
 
@@ -61,4 +62,4 @@ class Threads(Executor):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
                 ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit)
             )
-        self.finish(_GRACE)
+        GLOBALS_LOCK.take_from(self.finish(_GRACE))

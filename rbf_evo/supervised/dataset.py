@@ -12,6 +12,7 @@ from ..model.arrays import as_array, as_rows, finite_floats, is_table
 from ..model.columns import Columns
 from ..model.scaling import Scaling, mean_and_spread
 from ..model.target import Target
+from .frame import Frame
 
 Indices = NDArray[np.intp]
 MOST_CLASSES = 1000
@@ -50,8 +51,8 @@ class Dataset:
     """Distinct rows in an order of their own, with repeats merged into their weights.
 
     So neither the order of the caller's rows, nor repeating a row instead of weighting it, changes
-    a run. Rows with one value of `groups` (n,) stay on one side of a split; `grouped` says that the
-    caller gave some. `held_out` (n,) marks the caller's own validation rows.
+    a run; checkpoints rely on that order. Rows with one value of `groups` (n,) stay on one side of a
+    split; `grouped` says that the caller gave some. `held_out` (n,) marks the caller's own validation rows.
     """
 
     rows: Rows
@@ -70,10 +71,10 @@ class Dataset:
     def summary(self) -> dict[str, Any]:
         labels = self.target.labels
         return {
-            "the number of distinct rows": len(self.rows),
-            "the number of inputs": self.rows.X.shape[1],
-            "the list of columns": self.columns and list(self.columns.names),
-            "the list of labels": None if labels is None else [str(label) for label in labels],
+            "rows": len(self.rows),
+            "inputs": self.rows.X.shape[1],
+            "columns": self.columns and list(self.columns.names),
+            "labels": None if labels is None else [str(label) for label in labels],
         }
 
 
@@ -88,9 +89,11 @@ def make_dataset(
     sample_weight: Any = None,
     groups: Any = None,
     validation_data: tuple[Any, Any] | None = None,
+    frame: Frame | None = None,
 ) -> Dataset:
     """Check everything, or raise an error that names the row, column or argument at fault."""
     columns = Columns.fit(X) if is_table(X) and len(X) else None
+    columns = frame.columns_for(columns) if frame else columns
     inputs = _inputs(X, columns, "X")
     values = _targets(y, len(inputs), "y")
     weights = _weights(sample_weight, len(inputs))
@@ -122,16 +125,18 @@ def make_dataset(
     inputs, numbers = inputs[first] + 0.0, numbers[first]
     if labels is None:
         target = _regression_target(numbers, robust_loss)
+        target = frame.target_for(target) if frame else target
         Y = (numbers - target.offset) / np.where(target.scale > 0, target.scale, 1)
     else:
         Y = numbers if len(labels) == 2 else (numbers == np.arange(len(labels))).astype(float)
         target = Target(np.zeros(Y.shape[1]), np.ones(Y.shape[1]), labels)
+    scaling = Scaling.fit(inputs, warp, fence)
     return Dataset(
         Rows(inputs, Y, weights),
         same_inputs if codes is None else _joined(same_inputs, codes[first]),
         codes is not None,
         held_out[first],
-        Scaling.fit(inputs, warp, fence),
+        frame.scaling_for(scaling) if frame else scaling,
         replace(target, flat=values.ndim == 1, names=_names(y)),
         columns,
         hashes,
@@ -263,8 +268,8 @@ def _distinct(
     parts = {
         "X": by_inputs[rows],
         "y": _hashes(list(Y[rows].T)),
-        "sample_weight or repeated rows": _hashes([weights]),
-        "groups or validation_data": _hashes([splits[0][rows]]),
+        "weights": _hashes([weights]),
+        "groups": _hashes([splits[0][rows]]),
         "pairing": _hashes([by_inputs[rows] >> 12, by_others[rows] >> 12, weights]),
     }
     return (

@@ -17,6 +17,7 @@ from ..genome.individual import Individual
 from ..kernels.compile import Floats
 from ..runtime.workers import open_workers
 from .dataset import Dataset, Indices, Rows
+from .frame import Frame
 from .problem import Problem
 
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
@@ -35,6 +36,10 @@ class SupervisedSearch(Search):
 
     def identity(self) -> dict[str, Any]:
         return {**self.data.summary(), "hashes": self.data.hashes}
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(self.data.columns, self.data.scaling, self.data.target, self.splits)
 
     @property
     def is_brief(self) -> bool:

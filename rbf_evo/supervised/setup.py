@@ -14,6 +14,7 @@ from ..runtime.randomness import stream
 from ..settings.config import Config
 from . import automatic
 from .dataset import Rows, make_dataset
+from .frame import Frame
 from .losses import loss_for
 from .problem import Problem
 from .search import SupervisedSearch
@@ -27,17 +28,19 @@ def prepare(
     seed: int,
     target_error: float | None = None,
     most_folds: int = tuning.FOLDS,
+    frame: Frame | None = None,
     **extras: Any,
 ) -> SupervisedSearch:
     """Check the data and the config against each other, and settle it. `extras` go to `make_dataset`."""
     warp = config.scaling == "robust"
     fence = warp and not (config.validation == 0 and config.regularization == 0)  # Then every cell counts.
     data = make_dataset(
-        X, y, config.task, warp=warp, fence=fence, robust_loss=config.loss == "robust", **extras
+        X, y, config.task, warp=warp, fence=fence, robust_loss=config.loss == "robust", frame=frame, **extras
     )
     config, (n, d) = automatic.before_splitting(config, data), data.rows.X.shape
     most_folds = 1 if automatic.returns_what_it_judged(config) else most_folds
     splits = make_folds(data, config.validation, config.search_rows, stream(seed), most_folds)
+    splits = frame.splits_for(splits, n) if frame else splits
     evidence = data.rows.evidence
     if not splits and config.validation is None and data.task == "classification":
         evidence = max(evidence, data.rows.weights.sum())  # In a table of cases, every repeat counts.

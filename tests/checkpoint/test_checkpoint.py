@@ -15,6 +15,7 @@ from samples import EXACT, QUICK, bits, rmse
 
 from rbf_evo import Config, evolve
 from rbf_evo.checkpoint import snapshot
+from rbf_evo.checkpoint.values import Reader
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "checkpoint_v1.ckpt"
 # Whole numbers, so that the fixture's data has the same bits on every machine.
@@ -123,6 +124,11 @@ def test_an_interrupt_loses_only_the_generation_in_progress(wave, tmp_path):
     assert [generation.number for generation in seen] == [5, 6]
 
 
+def generations_in(path):
+    stored = snapshot.read(path)
+    return Reader(stored.document["objects"], stored.blocks).value(stored.document["state"]).generation
+
+
 def child(*lines):
     prelude = ["import numpy as np, rbf_evo", "X = np.random.default_rng(0).normal(size=(300, 2))"]
     program = "\n".join([*prelude, "y = np.sin(3 * X[:, 0])", *lines])
@@ -144,7 +150,7 @@ def test_sigkill_at_random_moments(tmp_path, rng):
             assert process.stdout.readline() == "\n"
             time.sleep(rng.uniform(0, 0.2))
             process.kill()
-    arguments = {"seed": 0, "generations": len(snapshot.read(path).document["records"]) + 1}
+    arguments = {"seed": 0, "generations": generations_in(path) + 1}
     assert arguments["generations"] > 4
     resumed = evolve(X, np.sin(3 * X[:, 0]), config, checkpoint=path, **arguments)
     assert bits(resumed) == bits(evolve(X, np.sin(3 * X[:, 0]), config, **arguments))
@@ -190,7 +196,8 @@ def test_any_cut_or_changed_byte_is_refused(tmp_path_factory, where, flip):
 def test_newer_oversized_and_foreign_files_are_refused_and_kept(wave, tmp_path):
     path = tmp_path / "run"
     for content, size, message in [
-        (FIXTURE.read_bytes().replace(b"\n\x01", b"\n\x02", 1), None, "version 2, newer"),
+        (FIXTURE.read_bytes().replace(b"\n\x01", b"\n\x03", 1), None, "version 3, newer"),
+        (FIXTURE.read_bytes().replace(b"\n\x01", b"\n\x02", 1), None, "damaged"),
         (b"", 2**33, "larger than the limit"),
         (b"my thesis", None, "not an rbf_evo checkpoint"),
     ]:

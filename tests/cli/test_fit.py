@@ -41,7 +41,7 @@ def test_the_folder_holds_what_was_printed(fit, houses):
     assert f"{(errors**2).mean() ** 0.5:.4g}" == re.search(r"^\* +\d.*", out, re.MULTILINE)[0].split()[4]
     history = pd.read_csv("run/history.csv")
     assert history["generation"].tolist() == [0, 1]
-    assert history["evaluations"].tolist() == [3, 2]
+    assert history["evaluations"].tolist() == [3 * 5, 2 * 5]  # On each of five folds.
     assert history["validation_error"].is_monotonic_decreasing
     assert tomllib.loads(Path("run/config.toml").read_text())["seed"] == 3
 

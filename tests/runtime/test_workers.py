@@ -113,6 +113,8 @@ except KeyboardInterrupt:
     start = time.process_time()
     time.sleep(0.2)
     print("idle" if time.process_time() - start < 0.02 else "busy")
+    config = rbf_evo.Config(units=2, population=2, refine=lambda it: (np.random.rand() and it,))
+    rbf_evo.evolve(y[:, None], y, config, generations=0)  # The next run needs the global generators.
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", program], **pipes, start_new_session=True) as process:
@@ -159,6 +161,7 @@ def test_a_run_outlives_all_its_dask_workers(wave):
                     os.kill(victim, signal.SIGKILL)
             elif generation.number == 2:
                 assert not victims & set(client.run(os.getpid).values())
+                client.wait_for_workers(2)
                 client.restart()
 
         assert run(wave, workers=client, callbacks=[replace_all]) == run(wave, workers=1)
