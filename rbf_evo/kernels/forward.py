@@ -9,6 +9,7 @@ import math
 from .activations import activate
 from .beyond import hold
 from .compile import Floats, inner, kernel
+from .warps import INPUT, Index, warp
 
 #: The rows of a scaling table (8, d); see `model.scaling.Scaling`.
 LOW, HIGH, OFFSET, SCALE, BEND, PIVOT, GAIN, SHIFT = range(8)
@@ -22,13 +23,15 @@ def work_rows(inputs: int, outputs: int) -> int:
 
 
 @kernel
-def scale_rows(rows: Floats, scaling: Floats, straight: Floats, warped: Floats) -> bool:
+def scale_rows(
+    rows: Floats, scaling: Floats, index: Index, warps: Floats, straight: Floats, warped: Floats
+) -> bool:
     """Scale rows (t, d) into columns (d, t) for the linear term and for the units.
 
     Returns whether every cell was finite.
     """
     finite = _transpose(rows, straight)
-    _scale(scaling, len(rows), straight, warped)
+    _scale(scaling, index, warps, len(rows), straight, warped)
     return finite
 
 
@@ -45,7 +48,9 @@ def _transpose(rows: Floats, columns: Floats) -> bool:
 
 
 @inner
-def _scale(scaling: Floats, count: int, straight: Floats, warped: Floats) -> None:
+def _scale(
+    scaling: Floats, index: Index, warps: Floats, count: int, straight: Floats, warped: Floats
+) -> None:
     """Scale `count` raw cells in each row of `straight` (d, t), in place and into `warped`."""
     for k in range(scaling.shape[1]):
         low, high, offset, scale = scaling[LOW, k], scaling[HIGH, k], scaling[OFFSET, k], scaling[SCALE, k]
@@ -57,6 +62,11 @@ def _scale(scaling: Floats, count: int, straight: Floats, warped: Floats) -> Non
             for t in range(count):
                 bent = math.asinh(scaling[BEND, k] * (straight[k, t] - scaling[PIVOT, k]))
                 warped[k, t] = scaling[GAIN, k] * bent + scaling[SHIFT, k]
+    for i in range(len(index)):
+        k = index[i, INPUT]
+        warp(index[i], warps, warped[k], straight[k, :count])
+        for t in range(count):
+            warped[k, t] = straight[k, t]
 
 
 @inner
@@ -131,12 +141,14 @@ def forward(
     rows: Floats,
     beyond: Floats,
     scaling: Floats,
+    warps: Floats,
     centers: Floats,
     widths: Floats,
     norms: Floats,
     weights: Floats,
     linear: Floats,
     bias: Floats,
+    index: Index,
     activation: int,
     work: Floats,
     outputs: Floats,
@@ -162,7 +174,7 @@ def forward(
             for t in range(count):
                 sums[s, t] = bias[s]
         hold(beyond, straight, count, sums)
-        _scale(scaling, count, straight, warped)
+        _scale(scaling, index, warps, count, straight, warped)
         for s in range(m):
             for k in range(d):
                 weight = linear[k, s]

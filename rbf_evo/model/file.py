@@ -22,6 +22,7 @@ from .network import RBFNetwork
 from .scaling import FIELDS, Scaling
 from .target import NO_FLOOR, Target
 from .uncertainty import Domain, Noise, Uncertainty
+from .warps import Warp, Warps
 
 FORMAT = "rbf_evo network"
 VERSION = 2
@@ -60,6 +61,7 @@ def to_document(network: RBFNetwork) -> dict[str, Any]:
         "activation": network.activation,
         "columns": columns and json.loads(json.dumps(asdict(columns))),
         "scaling": dict(zip(FIELDS, network.scaling.table.tolist(), strict=True)),
+        "warps": [_plain_warp(place, warp) for place, warp in network.scaling.warps.items()],
         "beyond": network.beyond
         and {name: values.tolist() for name, values in network.beyond.arrays().items()},
         "target": {
@@ -108,7 +110,12 @@ def _from_version_1(document: dict[str, Any]) -> dict[str, Any]:
             source["clock"] = []
     outputs = len(_field(document, "bias", list))
     link = {"bend": [0.0] * outputs, "floor": [NO_FLOOR] * outputs}
-    return document | {"target": _field(document, "target", dict) | link, "uncertainty": None, "beyond": None}
+    return document | {
+        "target": _field(document, "target", dict) | link,
+        "uncertainty": None,
+        "beyond": None,
+        "warps": [],
+    }
 
 
 def _too_large() -> str:
@@ -171,7 +178,9 @@ def _read_network(document: dict[str, Any]) -> RBFNetwork:
     network = RBFNetwork(
         **arrays,
         activation=_field(document, "activation", str),
-        scaling=Scaling(np.array(list(scaling.values()))),
+        scaling=Scaling(
+            np.array(list(scaling.values())), _read_warps(_field(document, "warps", list), inputs)
+        ),
         target=_read_target(_field(document, "target", dict), outputs),
         columns=None if columns is None else _read_columns(columns, inputs),
         beyond=_read_beyond(_field(document, "beyond", dict, _NONE), inputs, outputs),
@@ -182,6 +191,31 @@ def _read_network(document: dict[str, Any]) -> RBFNetwork:
         if bands.stored(network) is None:
             raise ValueError("the arrays in the field 'uncertainty' do not suit the network")
     return network
+
+
+def _plain_warp(place: int, warp: Warp) -> dict[str, Any]:
+    if warp.coded:
+        return {"input": place, "values": warp.heights.tolist()}
+    start = float(warp.heights[0])
+    return {"input": place, "knots": warp.knots.tolist(), "slopes": warp.slopes.tolist(), "start": start}
+
+
+def _read_warps(records: list[Any], inputs: int) -> Warps:
+    warps = {}
+    for record in records:
+        place = _field(record, "input", int)
+        key = "values" if "values" in record else "knots"
+        numbers = _numbers(record.get(key), key, (max(1, len(_field(record, key, list))),))
+        if not 0 <= place < inputs:
+            raise ValueError(f"there is a warp for input {place}, but the network takes {inputs}")
+        if key == "values":
+            warps[place] = Warp.lookup(numbers)
+            continue
+        slopes = _numbers(_field(record, "slopes", list), "slopes", numbers.shape)
+        if (np.diff(numbers) <= 0).any() or (slopes <= 0).any():
+            raise ValueError(f"the warp of input {place} does not rise")
+        warps[place] = Warp.curve(numbers, slopes, float(_numbers(record.get("start"), "start", ())))
+    return Warps.of(warps)
 
 
 def _read_beyond(record: dict[str, Any] | None, inputs: int, outputs: int) -> Beyond | None:

@@ -112,11 +112,11 @@ class RBFNetwork:
 
     @property
     def n_parameters(self) -> int:
-        """The count of free numbers: centres, metrics, weights, and any bias and linear term."""
+        """The count of free numbers: centres, metrics, weights, and any bias, linear term and warps."""
         norms, d = self.compact_norms, self.n_inputs
         shape = {"euclidean": 1, "diagonal": d, "full": d * (d + 1) // 2}[self.norm_kind]
         tail = sum(term.size for term in (self.bias, self.linear) if term.any())
-        return len(norms) * (d + shape) + self.weights.size + tail
+        return len(norms) * (d + shape) + self.weights.size + tail + self.scaling.warps.table.shape[1]
 
     @property
     def norm_kind(self) -> str:
@@ -232,6 +232,7 @@ class RBFNetwork:
             rows,
             _NO_BEYOND if self.beyond is None else self.beyond.table,
             self.scaling.table,
+            self.scaling.warps.table,
             self.centers,
             self.widths,
             norms,
@@ -241,7 +242,14 @@ class RBFNetwork:
         )
         height = forward.work_rows(d, m)
         work = np.empty((height, n)) if n < 64 else aligned((height, forward.TILE_ROWS))
-        arguments: Any = *map(_for_kernel, arrays), CODES[self.activation], work, outputs, details
+        arguments: Any = (
+            *map(_for_kernel, arrays),
+            self.scaling.warps.index,
+            CODES[self.activation],
+            work,
+            outputs,
+            details,
+        )
         if not forward.forward(*arguments):
             raise FloatingPointError("a row is not finite")
         return outputs

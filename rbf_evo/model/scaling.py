@@ -1,12 +1,13 @@
 """How numeric inputs are scaled for a network."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
 
 from ..kernels import forward
 from ..kernels.compile import Floats
+from .warps import Warps
 
 FIELDS = ("low", "high", "offset", "scale", "bend", "pivot", "gain", "shift")
 _LARGEST = float(np.finfo(float).max)
@@ -22,19 +23,25 @@ class Scaling:
         u = (clip(x, low, high) − offset) / scale                        for the linear term,
         z = gain · asinh(bend · (u − pivot)) + shift, or u if bend is 0,   for the units.
 
-    `table` (8, d) holds one row for each name in FIELDS.
+    `table` (8, d) holds one row for each name in FIELDS. Where an input has one of the learned `warps`,
+    both the linear term and the units see that warp of z.
     """
 
     table: Floats
+    warps: Warps = field(default_factory=Warps)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "table", np.array(self.table, dtype=float, order="C"))
 
-    def __reduce__(self) -> tuple[type, tuple[Floats]]:
-        return Scaling, (self.table,)  # Kernels need the writable copy, even of a memory map.
+    def __reduce__(self) -> tuple[type, tuple[Floats, Warps]]:
+        return Scaling, (self.table, self.warps)  # Kernels need the writable copy, even of a memory map.
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Scaling) and np.array_equal(self.table, other.table)
+        return (
+            isinstance(other, Scaling)
+            and np.array_equal(self.table, other.table)
+            and self.warps == other.warps
+        )
 
     @classmethod
     def identity(cls, inputs: int) -> "Scaling":
@@ -47,26 +54,35 @@ class Scaling:
 
     def unfenced(self) -> "Scaling":
         """The same scaling with no clipping."""
-        return Scaling(np.concatenate([self.identity(self.table.shape[1]).table[:2], self.table[2:]]))
+        return Scaling(
+            np.concatenate([self.identity(self.table.shape[1]).table[:2], self.table[2:]]), self.warps
+        )
 
     def apply(self, X: Floats) -> tuple[Floats, Floats]:
         """Return u and z, each (n, d), for finite raw rows (n, d)."""
         straight, warped = np.empty((2, *X.shape[::-1]))
-        forward.scale_rows(np.require(X, float, ["C", "W"]), self.table, straight, warped)
+        forward.scale_rows(
+            np.require(X, float, ["C", "W"]), self.table, self.warps.index, self.warps.table, straight, warped
+        )
         return straight.T, warped.T
 
     def derivatives(self, X: Floats) -> tuple[Floats, Floats]:
         """Return du/dx and dz/dx, each (n, d), at raw rows (n, d)."""
         low, high, _, scale, bend, pivot, gain, _ = self.table
         straight = ((low <= X) & (high >= X) & (low < high)) / scale
-        bending = gain * bend / np.hypot(1, bend * (self.apply(X)[0] - pivot))
-        return straight, straight * np.where(bend == 0, 1, bending)
+        u, z = Scaling(self.table).apply(X)
+        warped = straight * np.where(bend == 0, 1, gain * bend / np.hypot(1, bend * (u - pivot)))
+        for place, warp in self.warps.items():
+            straight[:, place] = warped[:, place] = warped[:, place] * warp.derivative(z[:, place])
+        return straight, warped
 
     def raw(self, Z: Floats) -> Floats:
         """The raw rows (n, d) that the units see as Z (n, d), such as a network's centres."""
         _, _, offset, scale, bend, pivot, gain, shift = self.table
         bent = bend != 0
         straight = np.array(Z, dtype=float)
+        for place, warp in self.warps.items():
+            straight[:, place] = warp.invert(straight[:, place])
         angles = np.clip((straight - shift) / gain, -50, 50)[:, bent]
         straight[:, bent] = pivot[bent] + np.sinh(angles) / bend[bent]
         return straight * scale + offset

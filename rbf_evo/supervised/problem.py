@@ -111,6 +111,8 @@ class Problem(Kit):
             scale_rows(
                 X[i * t : (i + 1) * t].copy(),
                 self.scaling.table,
+                self.scaling.warps.index,
+                self.scaling.warps.table,
                 tail[i] if self.linear else unused,
                 inputs[i],
             )
