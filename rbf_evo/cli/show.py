@@ -39,10 +39,10 @@ def describe(network: RBFNetwork) -> list[str]:
 
 
 def _centres(network: RBFNetwork) -> list[str]:
+    from ..evolution.result import table  # Here, so that a plain `show` does not wait for DEAP.
+
     numbered = [f"input {place}" for place in range(network.n_inputs)]
     names = network.columns.input_names if network.columns else numbered
-    centres = network.scaling.raw(network.centers).T
-    columns = [["unit", *map(str, range(1, network.n_units + 1))]]
-    columns += [[name, *map("{:.5g}".format, values)] for name, values in zip(names, centres, strict=True)]
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-    return ["  ".join(row) for row in zip(*padded, strict=True)]
+    centres = network.scaling.raw(network.centers)
+    rows = [[str(unit), *map("{:.5g}".format, centre)] for unit, centre in enumerate(centres, 1)]
+    return table([["unit", *names], *rows]).splitlines()

@@ -28,24 +28,25 @@ class Progress:
     """One line on standard error that rewrites itself, or one line per generation in a log."""
 
     def __init__(self) -> None:
-        self.in_place = on_terminal()
-        self.shown_at = -1.0
+        from tqdm import tqdm
+
+        self.line = tqdm(bar_format="{desc}", leave=False, miniters=0, disable=not on_terminal())
 
     def __call__(self, generation: Generation) -> None:
-        if self.in_place and generation.seconds - self.shown_at < 0.1:
-            return
-        self.shown_at = generation.seconds
         rows = "validation" if generation.validated else "training"
         line = (
             f"generation {generation.number}: best {rows} error {generation.error:.4g}, "
             f"fitness {generation.record['best']:.4g}, "
             f"{generation.best.n_units} units, {generation.seconds:.1f} s"
         )
-        print(f"\r{line}\x1b[K" if self.in_place else f"{line}\n", end="", file=sys.stderr, flush=True)
+        if self.line.disable:
+            print(line, file=sys.stderr, flush=True)
+        else:
+            self.line.set_description_str(line, refresh=not self.line.n)
+            self.line.update()
 
     def close(self) -> None:
-        if self.in_place:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        self.line.close()
 
 
 def on_terminal() -> bool:

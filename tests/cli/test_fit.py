@@ -183,6 +183,45 @@ def test_the_saved_config_finds_modules_and_files_from_anywhere(command, fit, ho
     assert same_model(".", "../again")
 
 
+def test_the_saved_config_names_a_file_on_another_drive_in_full(fit, houses, monkeypatch):
+    def relpath(path, start=None):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    houses[::4].assign(area=houses["area"] + 1).to_csv("later.csv", index=False)
+    extend_config('validation_data = "later.csv"\n')
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", relpath)
+        assert fit().status == 0
+    saved = tomllib.loads(Path("run/config.toml").read_text())
+    assert saved["validation_data"] == str(Path("later.csv").resolve())
+
+
+def test_a_run_that_its_evaluations_cut_short_repeats_on_processes(command, fit):
+    Path("my_ops.py").write_text("def keep(it):\n    return (it,)\n")
+    extend_config('refine = ["gradient", "my_ops:keep"]\nvalidation = 2\n')
+    assert fit("--generations 9 --evaluations 12").status == 0
+    assert pd.read_csv("run/history.csv")["evaluations"].tolist() == [6, 4, 2]
+    again = "fit houses.csv --config run/config.toml --workers processes:1 --no-pictures --out again"
+    assert command(again).status == 0
+    assert same_model("run", "again")
+
+
+def test_several_objectives_and_own_statistics_all_reach_the_folder(fit):
+    Path("my_ops.py").write_text(
+        "from deap import tools\n"
+        "two = lambda it: (float(it.centers.sum()), -float(it.centers.sum()))\n"
+        "stats = tools.MultiStatistics(size=tools.Statistics(len))\n"
+        "stats.register('most', max)\n"
+    )
+    Path("small.toml").write_text(
+        'units = 2\npopulation = 3\nfitness = "my_ops:two"\nstats = "my_ops:stats"\n'
+    )
+    status, out, _ = fit()
+    assert status == 0
+    assert len(contents("run/front")) == len(re.findall(r"^[* ]+2 ", out, re.MULTILINE)) > 2
+    assert pd.read_csv("run/history.csv")["size_most"].tolist() == [2, 2]
+
+
 def test_the_report_is_self_contained_and_keeps_text_as_text(command, houses):
     table = houses[["area", "noise"]].set_axis(["<script>$x^$", "_b\x01"], axis=1)
     table.assign(kind=["<i>" if area > 70 else "$a_$" for area in houses["area"]]).to_csv(
