@@ -28,7 +28,8 @@ def run(arguments: Namespace) -> None:
         names, columns = zip(*answers(network, chunk.X), strict=True)
         if place == 0:
             write_csv(sys.stdout, names, ())
-        print("\n".join(pc.binary_join_element_wise(*map(_written, columns), ",").to_pylist()))
+        lines = pc.binary_join_element_wise(*map(_written, columns), ",")
+        print(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0])
     say(*chunk.notes)
 
 

@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
 from ..model.columns.remarks import Remarks
-from .grid import Grid, Record, Source, grid_of, grids
-from .numbers import FIGURE
+from .grid import Grid, Record, Source, grids
+from .numbers import FIGURE, is_measured
 
 # A file with semicolons may have as many decimal commas in each row, so the order counts.
 _SEPARATORS = ("\t", ";", ",", "|", " ")
@@ -28,7 +28,7 @@ _BLOCK_CHARACTERS = 2**22
 
 
 def read_delimited(
-    head: list[str], file: TextIO, row: int, separator: str | None, remarks: Remarks
+    head: list[str], file: TextIO, row: int, separator: str | None, decimal: str | None, remarks: Remarks
 ) -> Source:
     """`head` are the lines already read from `file`, the first of which is its row `row`."""
     if separator is not None and len(separator) != 1:
@@ -42,6 +42,12 @@ def read_delimited(
     separator = separator or _find_separator([_REMARK.sub("", line) for line in lines])
     reader = _Reader(file, row, separator, lines, remarks)
     records = list(reader.records(head))
+    rows = [
+        cells for _, cells in records[len(records) // 4 :] if len(cells) == reader.width and decimal != ","
+    ]
+    reader.measured = {
+        str(k): pa.float64() for k, words in enumerate(zip(*rows, strict=True)) if is_measured(words)
+    }
     first = next((at for at, cells in records if "".join(cells).strip()), row)
     above = [line.strip() for line in head[: first - row] if line.strip()]
     # NumPy writes "# " before a header, but "#" and "# of rooms" are names.
@@ -56,6 +62,7 @@ class _Reader:
         self.file, self.row, self.separator, self.remarks = file, row, separator, remarks
         rows = [_split(_REMARK.sub("", line), separator) or [""] for line in sample] or [[""]]
         self.width = _usual_width(rows)[0]
+        self.measured: dict[str, Any] = {}  # The columns to parse as floats at once.
         self.seen = {side: {_split(it, separator)[side] for it in sample} for side in (0, -1)}
         lower = rows[len(rows) // 2 :]
         self.numeric = {
@@ -118,21 +125,24 @@ class _Reader:
         if self.separator == " " and not quoted:
             block = "".join([" ".join(line.split()) + "\n" for line in block[:-1].split("\n")])
         data, names = block.encode(), [str(place) for place in range(width)]
-        try:
-            table = arrow_csv.read_csv(
-                pa.py_buffer(data),
-                arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
-                arrow_csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=quoted, ignore_empty_lines=False
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        reading = arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=2**20 + 200 * width)
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator, newlines_in_values=quoted, ignore_empty_lines=False
+        )
+        for floats in (self.measured, {}):
+            types = dict.fromkeys(names, pa.string()) | floats
+            converting = arrow_csv.ConvertOptions(
+                column_types=types, null_values=["", "?", "NA"], check_utf8=False
             )
-        except ValueError:
-            return None
-        if quoted and (len(table) != block.count("\n") or "\n" in table[width - 1][-1].as_py()):
-            return None
-        self.row += len(table)
-        return grid_of(table.columns, np.arange(self.row - len(table), self.row), np.full(len(table), width))
+            with suppress(ValueError):
+                table = arrow_csv.read_csv(pa.py_buffer(data), reading, parsing, converting)
+                if quoted and (len(table) != block.count("\n") or "\n" in str(table[width - 1][-1])):
+                    return None
+                self.row += len(table)
+                return Grid.of(
+                    table.columns, np.arange(self.row - len(table), self.row), np.full(len(table), width)
+                )
+        return None
 
 
 def _spaced(line: str) -> str:

@@ -2,7 +2,6 @@
 
 import warnings
 from datetime import time, timedelta
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from zipfile import is_zipfile
@@ -13,7 +12,7 @@ import pandas as pd
 from ..choices import one_of
 from ..model.columns.remarks import Remarks
 from ..model.columns.spelling import number, text
-from .grid import Declared, Source, grids
+from .grid import Declared, Source
 
 SUFFIXES = (".xls", ".xlsx", ".xlsm")
 
@@ -48,9 +47,9 @@ def read_excel(path: Path, sheet: str | None, skip: int, remarks: Remarks) -> So
     for row, column in unstored:
         cells[row - 1, column - 1] = "?"
         declared.formulas.setdefault(column - 1 - left, []).append(row)
-    declared.values = np.vectorize(_value, [float])(cells[:, left:])
+    values = np.vectorize(_value, [float])(cells[:, left:])
     records = [(row, list(map(text, it))) for row, it in enumerate(cells[skip:, left:], skip + 1)]
-    return Source(records, partial(grids, ()), declared)
+    return Source(records, lambda width: (), declared, values=values)
 
 
 def _value(cell: Any) -> float:

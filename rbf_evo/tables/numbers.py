@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..model.columns.cells import MOST_CODES
 from ..model.columns.spelling import NO_VALUE, number
 
 _OTHER = {".": ",", ",": "."}
@@ -42,13 +43,27 @@ def respelled(word: str, mark: str) -> str | None:
 
 def decimal_mark(words: Collection[str]) -> str | None:
     """The decimal mark of these words, if some can be read with it alone and none only with the other."""
-    marked = [word for word in words if "." in word or "," in word]
-    marks = [it for it in _OTHER if any(respelled(w, it) and not respelled(w, _OTHER[it]) for w in marked)]
+    commas = [word for word in words if "," in word or word.count(".") > 1]
+    marks = [
+        mark
+        for mark, telling in ((".", words), (",", commas))
+        if any(respelled(word, mark) and not respelled(word, _OTHER[mark]) for word in telling)
+    ]
     return marks[0] if len(marks) == 1 else None
+
+
+def is_measured(words: Collection[str]) -> bool:
+    """Whether a column's first cells are so clearly measurements that their spelling cannot matter."""
+    words = set(map(str.strip, words)) - {"", "?", "NA"}
+    return (
+        len(words) > MOST_CODES and all(map(re.compile(_PLAIN).match, words)) and decimal_mark(words) == "."
+    )
 
 
 def value(word: str, mark: str | None) -> float | None:
     """The number that a word spells, or NaN. None for the likes of 1,234 if `mark` is unknown."""
+    if word[0].isalpha():
+        return number(word)
     point, comma = respelled(word, "."), respelled(word, ",")
     if point and comma and point != comma and not mark and "." not in word:
         return None

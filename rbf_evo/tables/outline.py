@@ -1,12 +1,13 @@
 """Where in a file the table is: its header and its rows, apart from titles, units and totals."""
 
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..model.columns.remarks import Remarks
@@ -15,8 +16,9 @@ from .grid import HEAD_ROWS, Grid, Record, Source, grids
 from .numbers import FIGURE
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?")
+_NAME = re.compile(r"[^\W\d_]")
 _TOP_ROWS = 40
-_CHUNK_BYTES = 2**21
+_CHUNK_CELLS = 100_000
 
 
 class _Sample:
@@ -72,39 +74,34 @@ class _Sample:
         """The row with the expected names, or with words where the rows below have numbers."""
         candidates, fullest_data = [], 0
         for row in range(min(len(self.cells), _TOP_ROWS)):
-            names = set(map(fold, self.cells[row])) - {""}
-            wide, wordy = (
-                self.filled[row] > self.usual / 2,
-                self.word_count[row] >= max(1, self.figure_count[row]),
-            )
-            named = (wide and self.is_named(names)) or (
-                row == first and len(self.wanted) > 1 and self.wanted <= names
-            )
+            names, wide = set(map(fold, self.cells[row])) - {""}, self.filled[row] > self.usual / 2
+            wordy = self.word_count[row] >= max(1, self.figure_count[row])
+            named = wide and self.is_named(names)
+            named |= row == first and len(self.wanted) > 1 and self.wanted <= names
             if (named or (wordy and wide)) and self.filled[row] > fullest_data:
                 candidates.append((named, self.lengths[row] == self.width, len(names), -row))
             elif not self.is_title(row) and not wordy:
                 fullest_data = max(fullest_data, self.filled[row])
-        if candidates:
-            return -max(candidates)[-1]
-        counts = [cell for cell in self.cells[first][~self.words[first]] if cell]  # pandas writes 0,1,2,y.
-        likely = len(counts) > 2 or (
-            len(counts) == 2
-            and (self.word_count[first] or (self.filled[first] > 2 and "." in "".join(self.cells[-1, :2])))
-        )
+        return -max(candidates)[-1] if candidates else first if self.counts_up(first) else None
+
+    def counts_up(self, row: int) -> bool:
+        """Whether a row is like 0,1,2,y, as pandas writes. A shorter count needs more evidence."""
+        counts = [cell for cell in self.cells[row][~self.words[row]] if cell]
+        odd = self.word_count[row] or (self.filled[row] > 2 and "." in "".join(self.cells[-1, :2]))
         return (
-            first
-            if likely and counts == list(map(str, range(len(counts)))) and not self.recurs(first)
-            else None
+            len(counts) > 2 - bool(odd)
+            and counts == list(map(str, range(len(counts))))
+            and not self.recurs(row)
         )
 
     def header_comment(self, comments: list[list[str]]) -> list[str] | None:
+        """The comment with the expected names, or else the last that has a name for each column."""
+        fitting = [it for it in comments if len(it) == self.width]
         fitting = [
             it
-            for it in comments
-            if len(it) == self.width
-            and any(re.search(r"[^\W\d_]", c) and not FIGURE.fullmatch(c) for c in it)
+            for it in fitting
+            if self.is_named(it) or (_NAME.search("".join(it)) and not FIGURE.fullmatch(it[0]))
         ]
-        fitting = [it for it in fitting if self.is_named(it) or not any(map(FIGURE.fullmatch, it[:1]))]
         return max(fitting, key=self.is_named, default=None)
 
 
@@ -120,99 +117,81 @@ def outline(
     sample = _Sample(filled, expected)
     count, width = len(filled), sample.width
     first = next((row for row in range(count) if not sample.is_title(row)), 0)
-    top, comment = (
-        (None, None)
-        if header is False
-        else (sample.header_row(first), sample.header_comment(source.comments))
-    )
-    if top is not None and comment and sample.is_named(comment) and not sample.is_named(sample.cells[top]):
-        top = None
+    top, comment = None, None
+    if header is not False:
+        top, comment = sample.header_row(first), sample.header_comment(source.comments)
     all_text = not sample.numeric.any() and count > first + 1 and not sample.recurs(first)
     if top is None and not comment and (header or (header is None and all_text)):
         top = first
-    written = comment if top is None else sample.cells[top, :width].tolist()
-    start = first if top is None else top + 1
-    remarks.add("skipped the text above the table in", sample.rows[: first if top is None else top])
-    if top is not None and (
-        sample.lengths[top] < width
-        and any(sample.cells[start:, sample.lengths[top] : width].flat)
-        or any(sample.cells[top, width:])
-    ):
-        raise _ragged(sample.rows[top], sample.lengths[top], width)
+    elif top is not None and comment and sample.is_named(comment) and not sample.is_named(sample.cells[top]):
+        top = None
+    written, first = (comment, first) if top is None else (sample.cells[top, :width].tolist(), top)
+    remarks.add("skipped the text above the table in", sample.rows[:first])
+    needed = len(np.trim_zeros((sample.cells[first:, :width] != "").any(axis=0), "b"))
+    if sample.lengths[first] < needed or any(sample.cells[first, width:]):
+        raise _ragged(sample.rows[first], sample.lengths[first], width)
+    start = first + (top is not None)
     if (
         written
         and start + 1 < count
         and sample.is_units(start)
-        and sample.cells[start, :width].tolist() != written
+        and list(sample.cells[start, :width]) != written
     ):
-        remarks.add(
-            "skipped text where the numbers should start, such as units, in", sample.rows[start : start + 1]
-        )
+        remarks.add("skipped text where the numbers should start, such as units, in", sample.rows[[start]])
         start += 1
     if start == count:
         raise ValueError("it has a header, but no rows of data")
-    needed = len(
-        np.trim_zeros((sample.cells[first if top is None else top :, :width] != "").any(axis=0), "b")
-    )
-    head = grids((it for it in source.head if it[0] >= sample.rows[start]), width)
-    return written, _chunks(chain(head, source.body(width)), written, needed, remarks)
+    head = grids((it for it in source.head if it[0] >= sample.rows[start]), width, source.values)
+    return written, _chunks(chain(head, source.body(width)), written, width, needed, remarks)
 
 
-def _chunks(
-    blocks: Iterator[Grid], header: list[str] | None, needed: int, remarks: Remarks
-) -> Iterator[Grid]:
+def _chunks(blocks: Iterator[Grid], header: Any, width: int, needed: int, remarks: Remarks) -> Iterator[Grid]:
     """The rows of data. The last few of each chunk wait for the next, since they may be below the table."""
-    waiting, empty = None, np.zeros(0, int)
+    waiting, empty = list[Grid](), list[int]()
 
     def checked(grid: Grid) -> Grid:
-        nonlocal empty
         # A row with too few or too many cells would put some of them into the wrong columns.
-        rows, lengths, width = grid["row"].to_numpy(), grid["length"].to_numpy(), grid.num_columns - 2
-        for place in np.flatnonzero((lengths < needed) | (lengths > width)):
-            raise _ragged(rows[place], lengths[place], width)
-        passed = empty < rows.max(initial=0)
-        remarks.add("skipped the empty", empty[passed])  # Predictions will not line up with the file.
-        empty = empty[~passed]
+        for place in np.flatnonzero((grid.lengths < needed) | (grid.lengths > width)):
+            raise _ragged(grid.rows[place], grid.lengths[place], width)
+        passed = bisect(empty, grid.rows[-1])
+        remarks.add("skipped the empty", np.array(empty[:passed]))  # Answers will not line up with the file.
+        del empty[:passed]
         return grid
 
     for block in blocks:
-        block, rows = _without(block, [""] * (block.num_columns - 2))
-        empty = np.concatenate([empty, rows])
-        if header:
-            block, rows = _without(block, header)
-            remarks.add("skipped the header again in", rows)
-        if waiting is not None and waiting.nbytes > _CHUNK_BYTES and len(waiting) > 2 * _TOP_ROWS:
-            yield checked(waiting[:-_TOP_ROWS])
-            waiting = waiting[-_TOP_ROWS:]
-        waiting = block if waiting is None else pa.concat_tables([waiting, block])
-    assert waiting is not None
-    while len(waiting) > 1 and (what := _below_the_table(waiting)):
-        remarks.add(f"skipped {what} in", waiting["row"][-1:].to_numpy())
-        waiting = waiting[:-1]
-    yield checked(waiting)
+        blank, again = _rows_like(block, [""] * width), _rows_like(block, header or [""] * width)
+        empty += block.rows[blank].tolist()
+        remarks.add("skipped the header again in", block.rows[again & ~blank])
+        if sum(len(it.rows) for it in waiting) > _TOP_ROWS + _CHUNK_CELLS // width:
+            grid = Grid.join(waiting)
+            yield checked(grid[:-_TOP_ROWS])
+            waiting = [grid[-_TOP_ROWS:]]
+        waiting.append(block[~(blank | again)] if (blank | again).any() else block)
+    grid = Grid.join(waiting)
+    while len(grid.rows) > 1 and (what := _below_the_table(grid)):
+        remarks.add(f"skipped {what} in", grid.rows[-1:])
+        grid = grid[:-1]
+    if len(grid.rows):
+        yield checked(grid)
 
 
-def _without(grid: Grid, cells: list[str]) -> tuple[Grid, np.ndarray]:
-    """The rows that differ from `cells`, and the numbers of the others."""
-    same = grid["length"].to_numpy() <= len(cells)
-    for column, cell in zip(grid.columns, cells, strict=False):
-        same &= pc.equal(pc.utf8_trim_whitespace(column), cell).to_numpy()
-        if not same.any():
-            return grid, np.zeros(0, int)
-    return grid.filter(~same), grid["row"].to_numpy()[same]
+def _rows_like(grid: Grid, cells: list[str]) -> np.ndarray:
+    same = grid.lengths <= len(cells)
+    for place, cell in enumerate(cells):
+        if not (same := same & grid.values[place].is_null().to_numpy()).any():
+            break
+        same &= pc.equal(pc.utf8_trim_whitespace(grid.text[place]), cell).to_numpy()
+    return same
 
 
 def _below_the_table(grid: Grid) -> str | None:
-    *cells, _, length = (column[-1].as_py() for column in grid.columns)
-    filled = [(place, cell.strip()) for place, cell in enumerate(cells) if cell.strip()]
-    place, cell = filled[0] if filled else (0, "")
-    if _TOTAL.fullmatch(fold(cell)) and pc.sum(pc.equal(grid[place], cells[place])).as_py() == 1:
-        return "a total"
-    return (
-        "text below the table"
-        if len(filled) == 1 and length < len(cells) and not FIGURE.fullmatch(cells[0].strip())
-        else None
-    )
+    last = grid[-1:]
+    cells = [last.words(place)[0].as_py() for place in range(grid.text.num_columns)]
+    filled = [cell for cell in cells if cell] or [""]
+    if _TOTAL.fullmatch(fold(filled[0])):
+        return "a total" if grid.words(cells.index(filled[0])).to_pylist().count(filled[0]) == 1 else None
+    alone = len(filled) == 1 and last.lengths[0] < len(cells) and not FIGURE.fullmatch(cells[0])
+    return "text below the table" if alone else None
 
 
 def _ragged(row: int, length: int, width: int) -> ValueError:

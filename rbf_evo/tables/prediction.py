@@ -93,7 +93,9 @@ def _inputs(path: str | PathLike[str], tables: Iterable[Table], columns: Columns
 def _cells(table: Table, place: int, column: Column, orders: dict[str, bool | None]) -> pd.Series:
     """A column in a type that is quick to encode. `orders` holds how earlier chunks' dates were read."""
     cells = table.numbers(place) if column.kind in ("number", "flag") else table.words(place)
-    if column.kind == "date" and stored_seconds(cells) is None:
+    if column.kind == "category":
+        cells = pd.Series(pd.Categorical.from_codes(*cells.array.factorize()), table.rows)
+    elif column.kind == "date" and stored_seconds(cells[:100]) is None:
         column = replace(column, day_first=orders.get(column.name, column.day_first))
         orders[column.name], earlier = column.order(cells), orders.get(column.name)
         if earlier not in (None, orders[column.name]):

@@ -14,11 +14,10 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..choices import one_of
-from ..model.columns.cells import sample
+from ..model.columns.cells import sample_slices
 from ..model.columns.remarks import Remarks, examples
 from ..model.columns.spelling import text
 from . import numbers
@@ -50,43 +49,50 @@ class Table:
     @cached_property
     def rows(self) -> pd.Index:
         """The rows' numbers (n,), as an editor shows them."""
-        return pd.Index(self.grid["row"].to_numpy())
+        return pd.Index(self.grid.rows)
 
     def words(self, place: int) -> pd.Series:
         """A column (n,) as it was written."""
         self._refuse_formulas(place)
-        cells = pd.arrays.ArrowExtensionArray(pc.utf8_trim_whitespace(self.grid[place]))
+        cells = pd.arrays.ArrowExtensionArray(self.grid.words(place))
         return pd.Series(cells, self.rows, name=self.names[place])
 
     def numbers(self, place: int) -> pd.Series:
         """A column (n,) with its numbers as floats. Other cells stay text."""
         self._refuse_formulas(place)
-        values = numbers.floats(self.grid[place]) if self.decimal != "," else None
-        if values is None and not self._is_text(place):
-            values, words = self._values(place, self.grid)
-            if words.any():
-                values = np.where(words, self.words(place).to_numpy(object), values)
-        if values is None:
+        untyped = self.grid.values[place].null_count == len(self.rows)
+        if untyped and len(figures := self.figures(place)) and np.isnan(figures).all():
             return self.words(place)
+        values, words = self._values(place, self.grid)
+        if words.any():
+            values = np.where(words, self.words(place).to_numpy(object), values)
         return pd.Series(values, self.rows, dtype=values.dtype, name=self.names[place], copy=False)
 
     def figures(self, place: int) -> np.ndarray:
         """A rough reading of some of a column's cells that are not blank: numbers, and NaN for the rest."""
-        values, words = self._values(place, sample(self.grid.select([place, len(self.names)])), rough=True)
+        values, words = self._values(place, self._sample, rough=True)
         return values[words | ~np.isnan(values)]
 
-    def _is_text(self, place: int) -> bool:
-        return len(figures := self.figures(place)) > 0 and bool(np.isnan(figures).all())
+    @cached_property
+    def _sample(self) -> Grid:
+        return Grid.join([self.grid[part] for part in sample_slices(len(self.rows))])
 
     def _values(self, place: int, grid: Grid, rough: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """The numbers (n,) in a column, and which of its cells (n,) are other text."""
-        cells, rows = grid[str(place)], grid["row"].to_numpy()
+        values = grid.values[place].to_numpy()
+        untyped, words = np.isnan(values), np.zeros(len(values), bool)
+        if untyped.any():
+            cells, values = (
+                grid.text[place] if untyped.all() else grid.text[place].filter(untyped),
+                np.require(values, None, "W"),
+            )
+            values[untyped], words[untyped] = self._parse(place, cells, grid.rows[untyped], rough)
+        return values, words
+
+    def _parse(self, place: int, cells: Any, rows: np.ndarray, rough: bool) -> tuple[np.ndarray, Any]:
         if self.decimal != "," and (values := numbers.floats(cells)) is not None:
-            return values, np.zeros(len(rows), bool)
-        cells, stored = pc.utf8_trim_whitespace(cells), self.declared.values
-        if stored is not None:
-            stored = stored[rows - 1, place]
-            cells = pc.if_else(np.isnan(stored), cells, "")
+            return values, False
+        cells = pc.utf8_trim_whitespace(cells)
         mark = (self.decimal or ".") if rough else self._mark(place, cells)
         values, words = numbers.simple_floats(cells, mark)
         if words.any():
@@ -98,12 +104,11 @@ class Table:
                     f"({examples(others[others == unclear[0]], 1)}): set the option decimal to ',' or '.'"
                 )
             values[words] = others.map(read)
-        values = values if stored is None else np.where(np.isnan(stored), values, stored)
         return values, words & np.isnan(values)
 
     def _mark(self, place: int, cells: Any) -> str | None:
         """A column's decimal mark: as given, or as its own numbers show, or else as the file's do."""
-        if self.decimal_given:
+        if self.decimal_given or (self.decimal != "," and not pc.any(pc.match_substring(cells, ",")).as_py()):
             return self.decimal
         commas, points = (cells.filter(pc.match_substring(cells, it))[:2000].to_pylist() for it in ",.")
         self.marks[place] = numbers.decimal_mark({*commas, *points}) or self.marks.get(place)
@@ -123,18 +128,17 @@ class Table:
     def width(self) -> int:
         """The number of columns, less the empty ones that separators at the ends of the rows make."""
         width = len(self.names)
-        while width and self.is_unnamed(width - 1) and self._is_empty(width - 1):
+        while (
+            width and self.is_unnamed(width - 1) and not any(self.grid.words(width - 1).unique().to_pylist())
+        ):
             width -= 1
         return width
-
-    def _is_empty(self, place: int) -> bool:
-        return bool(pc.all(pc.equal(pc.utf8_trim_whitespace(self.grid[place]), "")).as_py())
 
 
 def read_table(path: str | PathLike[str], **options: Any) -> Table:
     """A whole file. `options` are those of `read_chunks`."""
     first, *others = read_chunks(path, **options)
-    return replace(first, grid=pa.concat_tables([it.grid for it in (first, *others)]))
+    return replace(first, grid=Grid.join([it.grid for it in (first, *others)]))
 
 
 def read_chunks(
@@ -164,26 +168,21 @@ def read_chunks(
         elif sheet is not None:
             raise ValueError("only an Excel workbook has sheets")
         else:
-            source = _read_text(_open(path, encoding, files, remarks), separator, skip or 0, remarks)
+            source = _read_text(_open(path, encoding, files, remarks), separator, decimal, skip or 0, remarks)
         written, chunks = outline(source, header, expected, remarks)
         if not (grid := next(chunks, None)):
             raise ValueError("it has no rows of data")
-        names = written or [""] * (grid.num_columns - 2)
+        names = written or [""] * grid.text.num_columns
         labels = [text(name) or f"column{place + 1}" for place, name in enumerate(names)]
         given = decimal or ("." if source.declared.names else None)
-        mark = given or numbers.decimal_mark(_text_cells(grid[: 1 + 20_000 // len(names)], source.declared))
+        top = grid[: 1 + 20_000 // len(names)]
+        untyped = (it.filter(values.is_null()) for it, values in zip(top.text, top.values, strict=True))
+        mark = given or numbers.decimal_mark({cell.strip() for it in untyped for cell in it.to_pylist()})
         if mark == ",":
             remarks.add("read commas in numbers as decimal marks, and points as thousands marks")
         table = Table(labels, grid, bool(written), source.declared, remarks, mark, bool(given))
         yield table
         yield from (replace(table, grid=grid) for grid in chunks)
-
-
-def _text_cells(grid: Grid, declared: Declared) -> set[str]:
-    cells = np.array([column.to_numpy() for column in grid.columns[:-2]]).T
-    if declared.values is not None:
-        cells = cells[np.isnan(declared.values[grid["row"].to_numpy() - 1, : cells.shape[1]])]
-    return set(map(str.strip, cells.flat))
 
 
 @contextmanager
@@ -222,16 +221,17 @@ def _open(path: str | PathLike[str], encoding: str | None, files: ExitStack, rem
         raise ValueError(f"unknown encoding {encoding!r}: give one such as utf-8, cp1250 or utf-16") from None
 
 
-def _read_text(file: TextIO, separator: str | None, skip: int, remarks: Remarks) -> Source:
+def _read_text(
+    file: TextIO, separator: str | None, decimal: str | None, skip: int, remarks: Remarks
+) -> Source:
     lines = islice(chain([file.readline().removeprefix("\ufeff")], file), skip, None)
     head, rows = list[str](), 0
-    while (
-        rows < HEAD_ROWS and len(head) < 20_000 and (line := next(lines, ""))
-    ):  # There may be pages of comments.
+    # There may be pages of comments, and of very long rows a few are enough.
+    while rows < HEAD_ROWS and len(head) < 20_000 and (line := next(lines, "")):
         head.append(line)
-        rows += line.lstrip()[:1] not in "#%"
+        rows += (line.lstrip()[:1] not in "#%") * (1 if len(line) < 2000 else 3)
     if head and "\0" in head[0].rstrip("\0\n"):
         raise UnicodeError
     if is_arff(head):
         return read_arff(chain(head, file), skip + 1)
-    return read_delimited(head, file, skip + 1, separator, remarks)
+    return read_delimited(head, file, skip + 1, separator, decimal, remarks)

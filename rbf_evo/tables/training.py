@@ -147,7 +147,11 @@ def _choose_inputs(table: Table, rows: Any, roles: dict[int, str], kept: list[in
         role, why = "dropped", "is not among the file's @inputs"
         if not table.declared.inputs or place in table.declared.inputs + kept:
             cells, kind = _typed(table, place, rows)
-            if kind != "category" and cells.isna().all():
+            if (
+                cells.isna().all()
+                if kind == "number"
+                else cells.iloc[:99].isin(BLANKS).all() and cells.isin(BLANKS).all()
+            ):
                 why = "has no values"
             elif place not in kept and _is_id(table, place, cells, kind, table.width - len(roles) == 1):
                 role, why = "id", "looks like an id; the option keep uses it"
@@ -176,8 +180,9 @@ def _typed(table: Table, place: int, rows: Any) -> tuple[pd.Series, str]:
         kind = kind or ("category" if is_codes(table, place, cells) else kind_of(cells))
     if kind == "number":
         return values_of(cells[rows], table.remarks), kind
-    words = table.words(place)[rows]
-    return (words, kind) if not words.isin(BLANKS).all() else (pd.Series(np.nan, words.index), "number")
+    if place in table.declared.kinds or not isinstance(cells.dtype, pd.ArrowDtype):
+        cells = table.words(place)
+    return cells[rows], kind
 
 
 def _categorical(words: pd.Series) -> pd.Series:
@@ -197,6 +202,8 @@ def _is_id(table: Table, place: int, cells: pd.Series, kind: str, alone: bool) -
     """Whether a column names the rows and says nothing about them."""
     named, unnamed = bool(_ID_NAME.fullmatch(table.names[place])), place == 0 and table.is_unnamed(0)
     if kind != "category" and not (kind == "number" and (named or unnamed)):
+        return False
+    if kind == "category" and 2 * (some := sample(cells)).nunique() < (~some.isin(BLANKS)).sum():
         return False
     present = cells.dropna() if kind == "number" else cells[~cells.isin(BLANKS)]
     if present.nunique() < 0.9 * len(present) or (kind == "number" and (present % 1).any()):

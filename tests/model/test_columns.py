@@ -199,7 +199,7 @@ TYPED = pa.table(
 )
 
 
-@pytest.mark.parametrize("copies", [1, 30])
+@pytest.mark.parametrize("copies", [1, 50])
 @pytest.mark.parametrize(
     "make",
     [pa.table, pl.from_arrow, pa.Table.to_pandas, partial(pa.Table.to_pandas, types_mapper=pd.ArrowDtype)],
@@ -243,7 +243,7 @@ def test_a_few_rows_are_read_like_many(cells):
     for training in (["a", "nan", "1", None], [1.0, 2.0, None], [True, False], ["31/1/2024", None]):
         columns = fitted(c=training)
         few, many = (
-            columns.read(pd.DataFrame({"c": cells + training * copies}, dtype=object)) for copies in (1, 50)
+            columns.read(pd.DataFrame({"c": cells + training * copies}, dtype=object)) for copies in (1, 70)
         )
         assert_array_equal(few[0], many[0][: len(few[0])])
         assert few[1] == many[1]

@@ -70,7 +70,7 @@ def test_a_network_fitted_to_an_array_takes_just_its_numbers(saved, rng):
 @pytest.fixture
 def streamed(saved, rng, monkeypatch):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 500)
-    monkeypatch.setattr(outline, "_CHUNK_BYTES", 500)
+    monkeypatch.setattr(outline, "_CHUNK_CELLS", 50)
     columns = read_for_training(saved("day,x,y\n1/31/2024,1,1\n2/13/2024,2,2\n2/14/2024,4,3\n")).columns
     network = random_network(rng, d=len(columns.owners), columns=columns)
     return lambda text: list(stream_for_prediction(saved("day,x\n" + text), network))

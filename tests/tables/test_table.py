@@ -1,6 +1,7 @@
 import sys
 from datetime import datetime, time, timedelta
 from itertools import accumulate
+from math import nan
 from unittest.mock import patch
 
 import openpyxl
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_array_equal, assert_equal
 
 from rbf_evo.tables import delimited, outline, read_for_training, read_table
 
@@ -162,12 +163,23 @@ LINES = {
 def test_blocks_may_end_anywhere(tmp_path_factory, lines, size):
     lines, path = ["x;t;y\n", *["1.5;b;2\n"] * 220, *lines], tmp_path_factory.getbasetemp() / "blocks.csv"
     path.write_text("".join(lines) + "Total;;9\n\n")
-    with patch.object(delimited, "_BLOCK_CHARACTERS", size), patch.object(outline, "_CHUNK_BYTES", 100):
+    with patch.object(delimited, "_BLOCK_CHARACTERS", size), patch.object(outline, "_CHUNK_CELLS", 10):
         table = read_table(path)
     starts = accumulate((line.count("\n") for line in lines), initial=1)
     cells = zip(*(table.words(place) for place in range(3)), strict=True)
     expected = {row: LINES[line] for row, line in zip(starts, lines, strict=False) if LINES[line]}
     assert dict(zip(table.rows, map(list, cells), strict=True)) == expected
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("", nan), ("NA", nan), (" 7 ", 7), ("nan", nan), ("(3)", -3), ("1,234", 1234), ("oops", "oops")],
+)
+def test_an_odd_cell_far_down_a_column_of_fractions(saved, cell, value):
+    column = [k / 7 for k in range(300)]
+    table = read_table(saved("".join(f"{it};2\n" for it in [*column, cell, 0.25]) + ";\n"))
+    assert_equal(table.numbers(0).tolist(), [*column, value, 0.25])
+    assert table.words(0).iloc[-1] == "0.25"
 
 
 def workbook(path, rows):

@@ -26,8 +26,8 @@ def local(seconds: Floats, clock: Clock) -> Floats:
 
 
 def shown_periods(times: Floats) -> list[float]:
-    """The cycles that local times (n,) go through more than once, in steps fine enough to see them."""
-    steps = np.diff(np.unique(times))
+    """The cycles that sorted, distinct local times (n,) go through more than once, in fine enough steps."""
+    steps = np.diff(times)
     return [it for it in (DAY, WEEK, YEAR) if steps.sum() >= 1.5 * it and steps.min() <= 0.55 * it]
 
 

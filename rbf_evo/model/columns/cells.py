@@ -69,7 +69,10 @@ def kind_of(cells: Series) -> str:
     if cells.dtype.kind in "biufmM":
         return {"b": "flag", "M": "date"}.get(cells.dtype.kind, "number")
     counts = word_counts(sample(cells))
-    if len(counts) < 200 and len(cells) > 2000:  # A sample may miss the few words that decide.
+    plainly_text = (
+        sum(n for it, n in counts.items() if it[:1].isalpha() and it.lower() not in NO_VALUE | {*FLAGS}) > 800
+    )
+    if len(counts) < 200 and not plainly_text:  # A sample may miss the few words that decide.
         counts = word_counts(cells)
     counts = Counter({word: count for word, count in counts.items() if word.lower() not in NO_VALUE})
     if counts and all(word.lower() in FLAGS for word in counts):
@@ -86,9 +89,17 @@ def kind_of(cells: Series) -> str:
     return "date" if 2 * dates > total else "category"
 
 
-def sample(cells: Any) -> Any:
-    """At most 2,000 cells of a Series or an Arrow array, from all over it."""
-    return cells.take(np.linspace(0, len(cells) - 1, 2000).astype(int)) if len(cells) > 2000 else cells
+def sample_slices(count: int) -> list[slice]:
+    """Of so many rows, at most 1,000 from all over."""
+    return (
+        [slice(None)] if count <= 1000 else [slice(k * count // 10, k * count // 10 + 100) for k in range(10)]
+    )
+
+
+def sample(cells: Series) -> Series:
+    import pandas as pd
+
+    return cells if len(cells) <= 1000 else pd.concat([cells.iloc[it] for it in sample_slices(len(cells))])
 
 
 def word_counts(cells: Series) -> Counter[str]:
@@ -102,6 +113,8 @@ def word_counts(cells: Series) -> Counter[str]:
 
 def distinct(cells: Series) -> tuple[NDArray[np.intp], list[Any]]:
     """Each cell's place (n,) in a list of values, so that each is read once. Missing cells get 0."""
+    if cells.dtype.name == "category" and len(cells) >= len(cells.cat.categories):
+        return cells.array.codes + np.intp(1), ["", *cells.cat.categories.tolist()]
     try:
         places, values = cells.array.factorize()
     except (TypeError, NotImplementedError):

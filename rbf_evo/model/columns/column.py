@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ _EXPECTED = {"number": "numbers", "flag": "true or false", "date": "dates such a
 _CYCLES = {DAY: "time of day", WEEK: "weekday", YEAR: "season"}
 #: What an input takes from its column, where it is not the test for one level.
 VALUE, IS_MISSING, WAVE, WHOLE_DAYS = -1, -2, -3, -4
+_level_finder = lru_cache(16)(spelling.level_finder)
 
 
 class Input(NamedTuple):
@@ -72,7 +73,7 @@ class Column:
             words = dict.fromkeys(map(text, cells.cat.categories)) if ordered else sorted(counts)
             # A text that one row has teaches nothing, and may be private.
             column = replace(column, levels=tuple(w for w in words if counts[w] > 1 and w not in BLANKS))
-        elif column.kind == "date" and stored_seconds(cells) is None:
+        elif column.kind == "date" and stored_seconds(sample(cells)) is None:
             column = replace(column, day_first=column.order(cells))
         codes = column.read(cells)[0]
         known = codes[~np.isnan(codes)]
@@ -160,7 +161,7 @@ class Column:
         unread = [it for it in np.flatnonzero(np.isnan(codes)) if text(values[it]).lower() not in blanks]
         words = [text(values[it]) for it in unread]
         if self.kind == "category" and words:
-            codes[unread] = list(map(spelling.level_finder(self.levels), words))
+            codes[unread] = list(map(_level_finder(self.levels), words))
         strays = np.zeros(len(values), bool)
         strays[unread] = np.isnan(codes[unread])
         if self.kind == "date" and day_first is None:
@@ -197,13 +198,14 @@ class Column:
 
 
 def _median(values: Floats) -> float:
-    return float(np.quantile(values, 0.5, method="lower")) if len(values) else 0.0
+    return float(np.partition(values, middle := (len(values) - 1) // 2)[middle]) if len(values) else 0.0
 
 
 def _cycles(times: Floats) -> list[Input]:
     """Inputs for the cycles that local times (n,) show."""
-    inputs = []
-    for period in shown_periods(times):
+    inputs, times = [], np.unique(times)
+    periods, times = shown_periods(times), times[:10_000]
+    for period in periods:
         if period == WEEK:
             weekday = Input(WHOLE_DAYS, 0.0, WEEK, MONDAY)
             inputs.append(weekday._replace(fill=_median(weekday.of(times))))

@@ -21,7 +21,7 @@ from .spelling import find_columns, listed, text
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FEW_ROWS = 40
+_FEW_ROWS = 128
 _find = lru_cache(16)(find_columns)
 
 
@@ -112,7 +112,10 @@ class Columns:
     def read(self, X: Any) -> tuple[Floats, list[str]]:
         """Like `encode`, but returns the inputs (n, d) and the warnings' lines."""
         frame, places = self._select(X)
-        if len(frame) <= _FEW_ROWS and (few := self._look_up(frame, places)) is not None:
+        if (
+            len(frame) <= (2 if self.all_numeric else _FEW_ROWS)
+            and (few := self._look_up(frame, places)) is not None
+        ):
             return self.expand(few), []
         if places != list(range(frame.shape[1])):
             frame = frame.iloc[:, places]
