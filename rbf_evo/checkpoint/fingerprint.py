@@ -12,7 +12,7 @@ import site
 import sys
 import sysconfig
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass
 from datetime import date, timedelta
@@ -30,6 +30,7 @@ Parts = Iterator[tuple[str, Any]]
 
 _PLAIN = (Number, str, bytes, type(None), np.generic, Enum, PurePath, range, slice, date, timedelta)
 _MUTATORS = {"append", "appendleft", "extend", "add", "update", "insert", "setdefault", "clear", "pop"}
+_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
 _LIBRARIES = tuple(
     os.path.join(folder, "")
     for folder in (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
@@ -93,10 +94,10 @@ class _Reader:
         elif isinstance(value, dict) and len(value) <= _MOST_NAMED_KEYS and all(map(_is_name, value)):
             yield path, sorted(key for key in value if (id(value), key) not in self.written)
             yield from self.members(path, value, value)
-        elif isinstance(value, Mapping | list | tuple | deque | set | frozenset):
-            items = value.items() if isinstance(value, Mapping) else value
+        elif isinstance(value, dict | list | tuple | deque | set | frozenset):
+            items = value.items() if isinstance(value, dict) else value
             texts = [repr(it) if isinstance(it, _PLAIN) else self._whole(path, it) for it in list(items)]
-            yield path, sorted(texts) if isinstance(value, Mapping | set | frozenset) else texts
+            yield path, sorted(texts) if isinstance(value, dict | set | frozenset) else texts
         elif isinstance(value, ModuleType | type):
             yield path, value.__name__
             if isinstance(value, type):
@@ -146,30 +147,38 @@ class _Reader:
             yield path, _instructions(code)
             signature = inspect.signature(function, follow_wrapped=False).parameters
             defaults = {name: it.default for name, it in signature.items() if it.default is not it.empty}
-            steps = [step for inner in _codes(code) for step in dis.get_instructions(inner)]
-            read = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
-            shared = {name: namespace[name] for name in sorted(read & namespace.keys())}
+            steps = _steps(code)
             self._note_writes(steps, namespace, cells, {**defaults, **closed, **bound})
             yield from self.members(path, None, defaults)
-            yield from self.members(path, namespace, shared)
-            names = {name for inner in _codes(code) for name in inner.co_names}
-            yield from self._modules(path, [*shared.values(), *closed.values()], names)
+            reads: dict[str, Any] = {}
+            for place, step in enumerate(steps):
+                if step.opname in ("LOAD_GLOBAL", "LOAD_NAME") and step.argval in namespace:
+                    reads |= self._read(path, steps, place, namespace, namespace[step.argval])
+                elif step.opname == "LOAD_DEREF" and step.argval in closed:
+                    reads |= self._read(path, steps, place, cells[step.argval], closed[step.argval])
+            for read, value in reads.items():
+                yield from self.parts(read, value)
         else:  # What it was made with still counts: a wrapper holds the user's function and numbers.
             yield path, function.__qualname__
-        for name, value in closed.items():
-            yield from self.members(path, cells[name], {name: value})
-        yield from self.members(
-            path, vars(function), {k: v for k, v in vars(function).items() if k[0] != "_"}
-        )
+            yield from self.members(path, None, closed)
 
-    def _modules(self, path: str, values: Iterable[Any], names: set[str]) -> Parts:
-        """What code that uses these `names` may read from the user's modules among `values`."""
-        modules = [it for it in values if isinstance(it, ModuleType)]
-        for module in modules:  # The list grows by their submodules.
-            if self._is_users(module.__name__):
-                used = {name: vars(module)[name] for name in sorted(names & vars(module).keys())}
-                modules += [it for it in used.values() if isinstance(it, ModuleType) and it not in modules]
-                yield from self.members(f"{path}/{module.__name__}", vars(module), used)
+    def _read(
+        self, path: str, steps: list[dis.Instruction], place: int, holder: Any, value: Any
+    ) -> dict[str, Any]:
+        """What the load at `place` is after, unless that is state. Of `knobs.step` or `KNOBS["step"]` it is
+        that one member, so a budget that is kept beside it may change."""
+        while (id(holder), name := steps[place].argval) not in self.written:
+            place += 2 if steps[place].opname == "LOAD_CONST" else 1
+            path, holder, after = f"{path}/{name}", _holder(value), steps[place : place + 2]
+            if isinstance(value, dict):
+                narrows = after[0].opname == "LOAD_CONST" and after[-1].opname.endswith("SUBSCR")
+            else:
+                library = isinstance(value, ModuleType) and not self._is_users(value.__name__)
+                narrows = after[0].opname in _ATTRIBUTES and isinstance(holder, dict) and not library
+            if not narrows or after[0].argval not in holder or (id(value), None) in self.written:
+                return {path: value}
+            value = holder[after[0].argval]
+        return {}
 
     def _note_writes(
         self,
@@ -183,9 +192,9 @@ class _Reader:
             _start(step)
             for step in steps
             if step.opname in ("STORE_ATTR", "STORE_SUBSCR")
-            or (step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _MUTATORS)
+            or (step.opname in _ATTRIBUTES and step.argval in _MUTATORS)
         }
-        for step, after in pairwise(it for it in steps if it.opname not in ("COPY", "EXTENDED_ARG")):
+        for step, after in pairwise(steps):
             if step.opname == "STORE_GLOBAL":
                 self.written.add((id(namespace), step.argval))
             elif step.opname == "STORE_DEREF" and step.argval in cells:
@@ -228,9 +237,10 @@ def _start(step: dis.Instruction) -> Any:
     return step.positions and (step.positions.lineno, step.positions.col_offset)
 
 
-def _codes(code: CodeType) -> list[CodeType]:
-    """The code, and that of the functions and comprehensions inside it."""
-    return [code, *(inner for it in code.co_consts if isinstance(it, CodeType) for inner in _codes(it))]
+def _steps(code: CodeType) -> list[dis.Instruction]:
+    """Those of the code, and of the functions and comprehensions inside it."""
+    own = [it for it in dis.get_instructions(code) if it.opname not in ("COPY", "EXTENDED_ARG")]
+    return own + [step for it in code.co_consts if isinstance(it, CodeType) for step in _steps(it)]
 
 
 def _instructions(item: Any) -> Any:
@@ -242,7 +252,10 @@ def _instructions(item: Any) -> Any:
 def _digest(value: Any) -> str:
     if isinstance(value, np.generic) or not hasattr(type(value), "__array__"):
         return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except (RuntimeError, TypeError):  # Such as a tensor on a GPU.
+        return _digest(_name(value))
     if array.dtype.hasobject:
         return _digest([array.shape, *(it if isinstance(it, _PLAIN) else _name(it) for it in array.flat)])
     cells = hashlib.sha256(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data).hexdigest()

@@ -5,7 +5,7 @@ import pytest
 
 from rbf_evo.checkpoint.fingerprint import fingerprint, steady
 
-IMPORTS = "import dataclasses, functools, logging, math, types, numpy as np, pandas as pd, knobs\n"
+IMPORTS = "import argparse, dataclasses, functools, logging, math, types, numpy as np, pandas as pd, knobs\n"
 CLASS = """
 class Shake:
     usual = {usual}
@@ -52,6 +52,8 @@ def digests(function, **parameters):
         "PICK = [0, np.sin, np.cos][@]\nf = lambda: PICK(0)",
         "TABLE = np.zeros(10**4)\nTABLE[5000] = @\nf = lambda: np.add(TABLE, 1)",
         "TABLE = pd.DataFrame({'a': ['x'], 'b': [@]})\nf = lambda: TABLE",
+        "ARGS = argparse.Namespace(step=@)\nf = lambda: ARGS.step",
+        "KNOBS = {'step': @}\nf = lambda: KNOBS.get('step')",
         "STEPS = {(0, 1): {@}}\nf = lambda: STEPS",
         "KNOBS = types.SimpleNamespace(step=@)\nf = lambda: KNOBS.step",
         "KNOBS = {'step': @, 'calls': 0}\ndef f():\n KNOBS['calls'] += 1\n return KNOBS['step']",
@@ -82,6 +84,17 @@ def test_only_what_is_read_of_another_module_counts(load):
     )
     assert first == unused
     assert [path for path in first if edited[path] != first[path]] == ["f/knobs/STEP"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "RUN = {'shake': {'step': 1, 'budget': @}}\nf = lambda: RUN['shake']['step']",
+        "RUN = types.SimpleNamespace(step=1, budget=@)\nf = (lambda run: lambda: run.step)(RUN)",
+    ],
+)
+def test_a_budget_beside_what_is_read_may_change(load, source):
+    assert digests(load(source.replace("@", "1"))) == digests(load(source.replace("@", "2")))
 
 
 def test_comments_and_layout_do_not_count(load):
