@@ -1,0 +1,238 @@
+"""Which rows hold a grossly wrong cell. They are left out of a fit whole; no cell is ever rewritten.
+
+A cell is *far* if a gap parts it from the rest of its column that the column's own tail does not
+explain. That alone does not make it wrong. Its row stays if the other rows predict its target, or
+if the far rows predict each other. Data without far cells cost one sort of each column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.compile import Floats
+
+Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+_LEAST_ROWS, _FEW = 8, 5
+_MOST_SHARE, _MOST_CODE_SHARE = 0.05, 0.3  # More far rows than this are a population of their own.
+_TAIL_VALUES = 30
+_SAMPLE_ROWS = 2000
+_CHANCE = {True: 1e-2, False: 1e-3}  # Of so wide a gap in a true tail, before a code or another value.
+_OTHER_CODES = (999.25, 2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1)
+
+
+class _Group(NamedTuple):
+    """Rows whose cells in one column are far together. `code` says that they look like 9999."""
+
+    column: int
+    side: int
+    rows: Indices
+    code: bool
+
+
+class FarRows(NamedTuple):
+    """The `rows` (k,) to set aside, and the `columns` (k,) of their wrong cells: inputs, then targets.
+
+    `limits` (2, d) are each input's wrong cells that lie nearest below and above its others, or infinite.
+    `remote` rows are the true ones that lie far out and nearly alone. They are to be fitted, but must
+    neither set the scale of the others nor be held out: no network could predict them unseen.
+    """
+
+    rows: Indices
+    columns: Indices
+    limits: Floats
+    remote: Indices
+
+    @classmethod
+    def none(cls, inputs: int) -> "FarRows":
+        rows = np.empty(0, np.intp)
+        return cls(rows, rows, np.tile([[-np.inf], [np.inf]], inputs), rows)
+
+
+def far_rows(X: Floats, Y: Floats, weights: Floats, amounts: Mask, classes: bool) -> FarRows:
+    """Judge distinct rows X (n, d) with raw targets Y (n, m), or with class numbers (n, 1).
+
+    Only the inputs that `amounts` (d,) marks can be far.
+    """
+    (n, d), found = X.shape, FarRows.none(X.shape[1])
+    columns = {int(k): X[:, k] for k in np.flatnonzero(amounts)}
+    columns |= {} if classes else {d + s: cells for s, cells in enumerate(Y.T)}
+    with np.errstate(all="ignore"):  # A wrong cell may be near the largest float.
+        groups = [group for k, cells in columns.items() for group in _far_groups(k, cells, weights, k >= d)]
+        ordinary = np.ones(n, bool)
+        for group in groups:
+            ordinary[group.rows] = False
+        if not groups or ordinary.sum() < max(_LEAST_ROWS - 1, n / 2):
+            return found
+        sample = np.flatnonzero(ordinary)[:: -(-n // max(_SAMPLE_ROWS, 4 * d))]
+        wrong = _wrong_with_classes(X, Y, groups) if classes else _wrong_with_values(X, Y, sample, groups)
+
+    blamed = np.full(n, -1)
+    for group in groups:
+        blamed[group.rows[wrong[group.rows]]] = group.column
+    for k, side, rows, _ in groups:
+        if k < d:
+            cells, kept = X[rows[wrong[rows]], k], X[~wrong, k]
+            cells = np.append(
+                cells[cells > kept.max()] if side else cells[cells < kept.min()], found.limits[side, k]
+            )
+            found.limits[side, k] = cells.min() if side else cells.max()
+    true = np.flatnonzero(~ordinary & ~wrong)
+    low, high = (
+        X.min(0, where=ordinary[:, None], initial=np.inf),
+        X.max(0, where=ordinary[:, None], initial=-np.inf),
+    )
+    remote = true[((X[true] < low) | (X[true] > high)).any(axis=1)]
+    if classes or len(np.unique(X[remote], axis=0)) > _FEW:
+        remote = found.remote
+    return FarRows(np.flatnonzero(wrong), blamed[wrong], found.limits, remote)
+
+
+def _far_groups(column: int, cells: Floats, weights: Floats, is_target: bool) -> list[_Group]:
+    ordered = np.sort(cells)
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    values, quarter = ordered[starts], len(starts) // 4
+    if len(values) < 3 or np.diff(values).max() < (values[-1 - quarter] - values[quarter]) / 4:
+        return []
+    repeats = np.diff(starts, append=len(cells))
+    sides = -values[::-1], values  # Each rises outward.
+    gaps = _tail_gaps(sides[0], repeats[::-1]), _tail_gaps(sides[1], repeats)
+    first, last = (max((count for count, _ in side), default=0) for side in gaps)
+    span, groups = values[-1 - last] - values[first], []
+    for side, sign in enumerate((-1, 1)):
+        taken = np.zeros(len(cells), bool)
+        for count, code in gaps[side] if span > 0 else ():
+            # A cell does harm only if its gap is also wide beside all that is left.
+            inner, outer = sides[side][-count - 1], sides[side][-count]
+            if outer - inner < span * (0.25 if code else 1.5):
+                continue
+            far = sign * cells >= outer
+            lenient = far.sum() <= _FEW or (code and is_target)
+            if weights[far].sum() > weights.sum() * (_MOST_CODE_SHARE if lenient else _MOST_SHARE):
+                break
+            groups.append(_Group(column, side, np.flatnonzero(far & ~taken), code))
+            taken = far
+    return groups
+
+
+def _tail_gaps(values: Floats, repeats: Indices) -> list[tuple[int, bool]]:
+    """For rising distinct values: how many lie past each gap that is too wide, and whether they are codes.
+
+    A Pareto tail is as heavy as real ones get. In it, the step from the logarithm of the (j + 1)th
+    largest value to that of the jth is exponential with a mean of γ / j. The steps below a gap tell γ.
+    """
+    origin = len(values) // 4
+    most, tail = max(_FEW, len(values) // 100), min(_TAIL_VALUES, origin)
+    steps = -np.diff(np.log(values[:origin:-1][: most + tail + 1] / 2 - values[origin] / 2))
+    gaps, previous = [], 0
+    for j in np.flatnonzero(steps[:most] > 0.1) + 1:
+        below = steps[j : min(j + tail, len(values) // 2)]
+        count = len(below) + 2  # Two made-up steps of a mild tail steady the estimate.
+        gamma = (below @ np.arange(1, count - 1) + 0.6) / count
+        code = j - previous <= _FEW and all(map(_is_code, values[::-1][previous:j]))
+        limit = gamma * min(count * (_CHANCE[code] ** (-1 / count) - 1), 12)
+        # The more rows hold values that are no codes, the likelier they are true, like large claims.
+        rows = repeats[::-1][previous:j].sum()
+        if steps[j - 1] > (min(limit, np.log(20)) if code else limit + 1.25 * np.log(rows)):
+            gaps.append((int(j), code))
+            previous = j
+    return gaps
+
+
+def _is_code(value: float) -> bool:
+    """Whether a number is one of those that often stand for "unknown": 99, −999.9, −999.25, 32767."""
+    digits = f"{abs(value):.6e}".partition("e")[0].replace(".", "").rstrip("0")
+    return (abs(value) >= 99 and len(digits) > 1 and set(digits) == {"9"}) or abs(value) in _OTHER_CODES
+
+
+def _wrong_with_classes(X: Floats, Y: Floats, groups: list[_Group]) -> Mask:
+    """Far rows are true if they share a class more often than chance would have it."""
+    from scipy.special import bdtrc
+
+    labels = Y[:, 0].astype(np.intp)
+    shares, wrong = np.bincount(labels) / len(labels), np.zeros(len(X), bool)
+    for column, _, rows, code in groups:
+        counts = np.bincount(labels[rows], minlength=len(shares))
+        chance = bdtrc(counts - 1, len(rows), shares).min() * min(len(rows), len(shares) - 1)
+        varied = not code and len(np.unique(X[rows, column])) >= 3
+        wrong[rows] |= chance > (0.1 if varied else 0.001 if code else 0.01)
+    return wrong & np.isin(labels, labels[~wrong])  # No class may vanish.
+
+
+def _wrong_with_values(X: Floats, Y: Floats, sample: Indices, groups: list[_Group]) -> Mask:
+    d, ordinary_X, ordinary_Y = X.shape[1], X[sample], Y[sample]
+    coded_input, coded_target, far_target, true = np.zeros((4, len(X)), bool)
+    far_inputs = np.zeros(len(X), np.intp)
+    for column, _, rows, code in groups:
+        (coded_input if column < d else coded_target)[rows] |= code
+        far_target[rows] |= column >= d
+        far_inputs[rows] += column < d
+    rows = np.flatnonzero(far_target | (far_inputs > 0))
+    # Codes, and rows that are far in most inputs as if in another unit, must prove more.
+    suspect = coded_input | coded_target | (far_inputs > max(d / 2, 1))
+    true[rows] = _follow_trend(X[rows], Y[rows], ordinary_X, ordinary_Y, suspect[rows], far_target[rows])
+    true &= ~(coded_input & coded_target)
+    for column, _, rows, _ in groups:
+        rows = rows[~coded_target[rows]]
+        true[rows] |= _shifted(Y[rows], ordinary_Y) if column < d else _together(X[rows], ordinary_X)
+    return (far_target | (far_inputs > 0)) & ~true
+
+
+def _follow_trend(
+    X: Floats, Y: Floats, ordinary_X: Floats, ordinary_Y: Floats, suspect: Mask, far_target: Mask
+) -> Mask:
+    """Which far rows (k,) have a target that goes on the way that the ordinary rows point.
+
+    The trend is linear, with a bend in the middle of each input. A true relation may flatten or
+    steepen further out, so unless a row is `suspect`, any clear step the right way will do.
+    """
+    low, high = ordinary_X.min(axis=0), ordinary_X.max(axis=0)
+    spans, edge = np.where(high > low, high - low, np.inf), X.clip(low, high)
+    bent = (edge != X).any(axis=0)
+
+    def features(rows: Floats) -> Floats:
+        positions = (rows - low) / spans - 0.5
+        return np.column_stack([np.ones(len(rows)), positions, np.abs(positions[:, bent])])
+
+    offset, scale = ordinary_Y.min(axis=0), np.ptp(ordinary_Y, axis=0)
+    known, targets = ((values - offset) / np.where(scale > 0, scale, 1) for values in (ordinary_Y, Y))
+    design = features(ordinary_X)
+    spread = np.linalg.inv(design.T @ design + 1e-6 * np.eye(design.shape[1]))
+    weights = spread @ (design.T @ known)
+    misses = (known - design @ weights) * np.sqrt(len(known) / max(len(known) - len(weights), 1))
+
+    steps = features(X) - features(edge)
+    expected, found = steps @ weights, targets - features(edge) @ weights
+    doubt = np.sqrt(np.vecdot(steps @ spread, steps))[:, None] * misses.std(axis=0)
+    ratio, distance = found / expected, np.abs((X - edge) / spans).max(axis=1, keepdims=True)
+    clear = np.abs(expected) > 3 * doubt
+    onward = (np.abs(found) > 1.25 * np.abs(misses).max(axis=0)) & (np.abs(found) < 2 * np.exp(4 * distance))
+    # That one row is far in an input and in its target alike is no accident, whatever the trend's noise.
+    onward &= np.where(clear, ratio > 0, far_target[:, None] & (distance > 1)) & ~suspect[:, None]
+    return np.asarray((onward | (clear & (ratio > 0.5) & (ratio < 2))).any(axis=1))
+
+
+def _shifted(far: Floats, ordinary: Floats) -> bool:
+    """Whether several far rows' targets (k, m) agree in lying to one side of the ordinary ones."""
+    from scipy.special import gammaincc
+
+    if len(far) < 2:
+        return False
+    chances = []
+    for cells, others in zip(np.c_[far, -far].T, np.c_[ordinary, -ordinary].T, strict=True):
+        tails = (np.searchsorted(np.sort(others), cells, side="right") + 1) / (len(others) + 1)
+        chances.append(gammaincc(len(far), -np.log(tails).sum()))  # Fisher's way to combine them.
+    return bool(min(chances) * far.shape[1] < 0.003)
+
+
+def _together(far: Floats, ordinary: Floats) -> bool:
+    """Whether rows (k, d) with far targets lie closer together, in one input or two, than chance allows."""
+    k, d = far.shape
+    if k < 2:
+        return False
+    between = (ordinary >= far.min(axis=0)) & (ordinary <= far.max(axis=0))
+    shares = (between.sum(axis=0) + 1) / (len(ordinary) + 1)
+    chances = np.sort(np.minimum(k * shares ** (k - 1) - (k - 1) * shares**k, 1))
+    return bool(min(d * chances[0], 5 * d**2 * chances[:2].prod()) < 0.002)
