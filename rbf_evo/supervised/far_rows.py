@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.compile import Floats
+from ..model.columns import Columns
+from ..model.columns.column import VALUE
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
@@ -51,13 +53,21 @@ class FarRows(NamedTuple):
         return cls(rows, rows, np.tile([[-np.inf], [np.inf]], inputs), rows)
 
 
-def far_rows(X: Floats, Y: Floats, weights: Floats, amounts: Mask, classes: bool) -> FarRows:
+def amounts(columns: Columns | None, inputs: int) -> Mask:
+    """Which inputs (d,) are amounts that have no natural end, unlike flags, categories and seasons."""
+    if columns is None:
+        return np.ones(inputs, bool)
+    pairs = [(column.kind, it.take) for column in columns.sources for it in column.inputs]
+    return np.array([kind in ("number", "date") and take == VALUE for kind, take in pairs])
+
+
+def far_rows(X: Floats, Y: Floats, weights: Floats, can_be_far: Mask, classes: bool) -> FarRows:
     """Judge distinct rows X (n, d) with raw targets Y (n, m), or with class numbers (n, 1).
 
-    Only the inputs that `amounts` (d,) marks can be far.
+    Only the inputs that `can_be_far` (d,) marks are looked at.
     """
     (n, d), found = X.shape, FarRows.none(X.shape[1])
-    columns = {int(k): X[:, k] for k in np.flatnonzero(amounts)}
+    columns = {int(k): X[:, k] for k in np.flatnonzero(can_be_far)}
     columns |= {} if classes else {d + s: cells for s, cells in enumerate(Y.T)}
     with np.errstate(all="ignore"):  # A wrong cell may be near the largest float.
         groups = [group for k, cells in columns.items() for group in _far_groups(k, cells, weights, k >= d)]

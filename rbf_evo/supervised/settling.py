@@ -10,8 +10,6 @@ the evidence is its own profile along each input, which runs through some of the
 Distances are in units of an input's range. Sides come first in all shapes, and the low one is 0.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,8 +17,8 @@ from ..kernels.beyond import EDGE, REACH, TREND
 from ..kernels.compile import Floats
 from ..model.beyond import Beyond
 from ..model.columns import Columns
-from ..model.columns.column import VALUE
 from ..model.network import RBFNetwork
+from .far_rows import amounts
 
 _LARGEST = float(np.finfo(float).max)
 _OUTWARD = np.array([[-1.0], [1.0]])
@@ -36,73 +34,57 @@ _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
 _EXACT_DIGITS = 3  # With less noise than this, the units themselves hold for a while.
 
 
-def settle(networks: Sequence[RBFNetwork], X: Floats, errors: Sequence[float | None], limits: Floats) -> None:
-    """Set `beyond` on networks that were fitted to raw rows X (n, d). The last is the best.
+class Outskirts:
+    """The outer rows of raw inputs X (n, d) with scaled targets Y (n, m), for any network fitted to them.
 
-    `errors` are their held-out RMSEs as shares of the target's deviation, or None if unknown.
     `limits` (2, d) are the nearest cells, below and above, for which rows were set aside, or infinite.
     """
-    ends = np.array([X.min(axis=0), X.max(axis=0)])
-    inputs = np.flatnonzero(measured(networks[-1].columns, X.shape[1]) & (ends[0] < ends[1]))
-    if not len(inputs):
-        return
-    sample = X[:: -(-len(X) // max(_SAMPLE_ROWS, 2 * X.shape[1]))]
-    ranges = (ends[1] - ends[0])[inputs]
-    # New rows fall a little outside by chance, by about the spacing of the outermost ones.
-    margins = np.transpose([_spacing(X[:, k], *ends[:, k]) for k in inputs]) / ranges
-    positions = (sample[:, inputs] - ends[0, inputs]) / ranges
-    fading = _FADED * ranges / np.abs(limits - ends)[:, inputs]
-    profiled = np.arange(len(inputs))
-    if len(inputs) > _MOST_PROFILES:
-        effects = np.square(_line(positions, networks[-1].outputs(sample))).sum(axis=1) * positions.var(
-            axis=0
-        )
-        profiled = np.sort(np.argsort(-effects, kind="stable")[:_MOST_PROFILES])
-    probes = _Probes(sample, ends, inputs[profiled])
 
-    for network, error in zip(networks, errors, strict=True):
-        network.beyond = None
-        free, reach = margins.copy(), np.full_like(margins, _PLAIN_REACH)
-        slope, pull = np.zeros((2, 2, len(inputs), len(network.bias)))
-        if len(profiled) < len(inputs):
-            slope[:] = _OUTWARD[:, :, None] * _line(positions, network.outputs(sample))
+    def __init__(self, X: Floats, Y: Floats, columns: Columns | None, limits: Floats) -> None:
+        ends = np.array([X.min(axis=0), X.max(axis=0)])
+        halves = ends[1] / 2 - ends[0] / 2
+        usable = (halves > 1e-300) & (np.abs(ends).max(axis=0) < _LARGEST / 8)
+        self.inputs = inputs = np.flatnonzero(amounts(columns, X.shape[1]) & usable)
+        self.ends, self.ranges = ends[:, inputs], 2 * halves[inputs]
+        # New rows fall a little outside by chance, by about the spacing of the outermost ones.
+        self.margins = np.reshape([_spacing(X[:, k], *ends[:, k]) for k in inputs], (-1, 2)).T / self.ranges
+        self.fading = _FADED * self.ranges / np.abs(limits[:, inputs] - self.ends)
+        stride = -(-len(X) // max(_SAMPLE_ROWS, 2 * X.shape[1]))
+        self.sample, self.profiled = X[::stride], np.arange(len(inputs))
+        if len(inputs) > _MOST_PROFILES:
+            positions = (self.sample[:, inputs] - self.ends[0]) / self.ranges
+            positions -= positions.mean(axis=0)
+            self.to_slopes = np.linalg.solve(positions.T @ positions + 0.01 * np.eye(len(inputs)), positions.T)
+            effects = np.square(self.to_slopes @ Y[::stride]).sum(axis=1) * positions.var(axis=0)
+            self.profiled = np.sort(np.argsort(-effects, kind="stable")[:_MOST_PROFILES])
+        self.probes = _Probes(self.sample, ends, inputs[self.profiled])
+
+    def settle(self, network: RBFNetwork, error: float | None) -> None:
+        """Set the network's `beyond`. `error` is its held-out RMSE over the target's deviation, if known."""
+        network.beyond, profiled, m = None, self.profiled, len(network.bias)
+        if not len(self.inputs):
+            return
+        free, reach = self.margins.copy(), np.full_like(self.margins, _PLAIN_REACH)
+        slope, pull = np.zeros((2, *reach.shape, m))
+        if len(profiled) < len(self.inputs):
+            slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ network.outputs(self.sample))
         digits = 1.0 if error is None else -np.log10(np.clip(error, 1e-9, 1))
         free[:, profiled], reach[:, profiled], slope[:, profiled], pull[:, profiled] = _from_profiles(
-            network, probes, margins[:, profiled], digits
+            network, self.probes, free[:, profiled], digits
         )
-        trend = slope * reach[:, :, None]
+        edge, trend = self.ends + _OUTWARD * free * self.ranges, slope * reach[:, :, None]
         # Through a log link a straight line would grow exponentially. This keeps it straight.
         damping = np.maximum(trend * network.target.bend, 0).max(axis=2)
-        table = np.zeros((2, X.shape[1], TREND + 2 * len(network.bias)))
+        table = np.zeros((2, network.n_inputs, TREND + 2 * m))
         table[:, :, EDGE], table[:, :, REACH] = _OUTWARD * _LARGEST, 1
-        edge = ends[:, inputs] + _OUTWARD * free * ranges
-        table[:, inputs] = Beyond.of(edge, reach * ranges, damping, reach * fading, trend, pull).table
-        network.beyond = Beyond(table) if np.isfinite(table).all() else None
-
-
-def measured(columns: Columns | None, inputs: int) -> NDArray[np.bool_]:
-    """Which inputs (d,) are amounts that have no natural end, unlike flags, categories and seasons."""
-    if columns is None:
-        return np.ones(inputs, bool)
-    return np.array(
-        [
-            column.kind in ("number", "date") and it.take == VALUE
-            for column in columns.sources
-            for it in column.inputs
-        ]
-    )
+        table[:, self.inputs] = Beyond.of(edge, reach * self.ranges, damping, reach * self.fading, trend, pull).table
+        network.beyond = Beyond(table)
 
 
 def _spacing(cells: Floats, low: float, high: float) -> Floats:
     """Twice the gap (2,) from each end to the next value, or twice the mean gap if that is less."""
     gaps = [cells[cells > low].min() - low, high - cells[cells < high].max()]
     return 2 * np.minimum(gaps, (high - low) / len(cells))
-
-
-def _line(positions: Floats, outputs: Floats) -> Floats:
-    """The slopes (k, m) of a ridge fit of outputs (n, m) to positions (n, k)."""
-    centred = positions - positions.mean(axis=0)
-    return np.linalg.solve(centred.T @ centred + 0.01 * np.eye(centred.shape[1]), centred.T @ outputs)
 
 
 class _Probes:
@@ -113,7 +95,7 @@ class _Probes:
     """
 
     def __init__(self, sample: Floats, ends: Floats, inputs: NDArray[np.intp]) -> None:
-        self.inputs, self.ends, self.ranges = inputs, ends[:, inputs], (ends[1] - ends[0])[inputs]
+        self.inputs, self.ends, self.ranges = inputs, ends[:, inputs], ends[1, inputs] - ends[0, inputs]
         n, d = sample.shape
         places = np.linspace(0, n // 4, _PROBES if d > 1 else 1).astype(int)
         self.anchors = np.empty((2, len(inputs), len(places), d))
@@ -136,7 +118,7 @@ class _Probes:
         profiles = []
         for place, k in enumerate(self.inputs):
             rows = np.repeat(self.anchors[:, place, :, None], cells.shape[2], axis=2)
-            rows[..., k] = cells[:, place, None].clip(-_LARGEST, _LARGEST)
+            rows[..., k] = cells[:, place, None]
             profiles.append(_outputs(network, rows))
         return np.stack(profiles, axis=1)
 
