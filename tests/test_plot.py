@@ -57,7 +57,7 @@ def test_without_validation_errors_are_called_training_errors(ax):
 
 def test_an_ellipse_is_one_width_from_its_centre_in_raw_units(ax):
     rows = np.column_stack([np.exp(2 * X[:, 0]), 100 + 10 * X[:, 1]])
-    scaling = Scaling.fit(rows).unfenced()
+    scaling = Scaling.fit(rows)
     network = RBFNetwork([[0.2, -0.3]], [0.7], [[[1, 0.8], [0, 2]]], [[1]], scaling=scaling)
     plot.surface(network, rows, y, ax=ax)
     assert network.predict(ax.lines[0].get_xydata()) == pytest.approx(1 / np.e)

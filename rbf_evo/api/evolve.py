@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -21,6 +22,8 @@ from ..model.network import RBFNetwork
 from ..runtime.cores import single_threaded_blas
 from ..runtime.workers import open_workers
 from ..settings.config import Config
+from ..supervised.search import SupervisedSearch
+from .forward import forward_error
 from .setup import make_search
 
 
@@ -92,7 +95,8 @@ def evolve(
         state, stopped = loop.run(search, state, budget, pool, initial, stats, watch)
         if store:
             store.flush()
-        return _result(search, state, finish(search, state.hall, pool, target_error), stopped)
+        result = _result(search, state, finish(search, state.hall, pool, target_error), stopped)
+        return _with_findings(result, X, search) if isinstance(search, SupervisedSearch) else result
 
 
 def _generation(search: Search, state: State) -> Generation:
@@ -106,6 +110,13 @@ def _generation(search: Search, state: State) -> Generation:
         record,
         state.seconds[-1],
     )
+
+
+def _with_findings(result: Result, X: Any, search: SupervisedSearch) -> Result:
+    rows, notes = search.data.set_aside
+    if forward := forward_error(X, search):
+        result, notes = replace(result, forward_error=forward.error), [forward.note, *notes]
+    return replace(result, set_aside=rows, notes=notes)
 
 
 def _result(search: Search, state: State, rows: list[FrontRow], stopped: str) -> Result:

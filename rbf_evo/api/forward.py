@@ -47,7 +47,12 @@ def forward_error(X: Any, search: SupervisedSearch) -> Forward | None:
         return None
     config = Config(**{key: getattr(search.config, key) for key in _RECIPE}, finish="refit")
     brief = prepare(
-        table.iloc[data.places[earlier]], y[earlier], config, search.seed, most_folds=1, sample_weight=data.rows.weights[earlier]
+        table.iloc[data.places[earlier]],
+        y[earlier],
+        config,
+        search.seed,
+        most_folds=1,
+        sample_weight=data.rows.weights[earlier],
     )
     workers = Workers(brief.evaluator)
     state, _ = loop.run(brief, State(), Budget(0), workers, (), None, lambda _: False)
@@ -60,7 +65,9 @@ def forward_error(X: Any, search: SupervisedSearch) -> Forward | None:
     if classes:
         error = float(shares @ (answers != y[later]))
     else:
-        error = float(np.hypot.reduce((answers - y[later]) * np.sqrt(shares / y.shape[1])[:, None], axis=None))
+        error = float(
+            np.hypot.reduce((answers - y[later]) * np.sqrt(shares / y.shape[1])[:, None], axis=None)
+        )
     figure = f"{error:,.0f}" if 1000 <= error < 1e9 else f"{error:.4g}"
     return Forward(
         error,
@@ -73,7 +80,9 @@ def _split_by_date(data: Dataset) -> tuple[str, Indices, Indices] | None:
     """The name of the date column with the most values, and the earlier and the later rows of X by it."""
     sources = data.columns.sources if data.columns else ()
     inputs = [(column, it) for column in sources for it in column.inputs]
-    dates = {k: column.name for k, (column, it) in enumerate(inputs) if column.kind == "date" and it.take == VALUE}
+    dates = {
+        k: column.name for k, (column, it) in enumerate(inputs) if column.kind == "date" and it.take == VALUE
+    }
     if not dates:
         return None
     rows = np.flatnonzero(~data.held_out)

@@ -68,5 +68,6 @@ def train(
                 for depth in sorted(set(steps)) if return_curve else [config.depth]:
                     (individual,) = worker.run(refined, [(start, depth, stream(search.seed, place), None)])
                     note(refiner.label, depth, individual)
+        network = search.extend(individual.as_network())
     curve.header = ["refiner", "depth", "work", "loss", "error"]
-    return (individual.as_network(), curve) if return_curve else individual.as_network()
+    return (network, curve) if return_curve else network

@@ -1,8 +1,8 @@
 """What a run returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from deap import tools
 
@@ -59,7 +59,11 @@ class Result:
     """`rows` is the front with its errors, the chosen network last. `stopped` is "generations",
     "evaluations", "max_time", "target_error", "stagnation" or "callback". `config` is the one given,
     with all that was left on "auto" settled. The `logbook`, the variation operators' `shares`
-    and the elapsed `seconds` each have one entry per generation."""
+    and the elapsed `seconds` each have one entry per generation.
+
+    `set_aside` names the rows of X that were left out for a grossly wrong cell, by position or index
+    label. With a date column, `forward_error` is the error of predicting the latest fifth of the rows
+    from the earlier ones. `notes` say both in words."""
 
     rows: list[FrontRow]
     logbook: tools.Logbook
@@ -69,6 +73,9 @@ class Result:
     stopped: str
     seed: int
     config: Config
+    set_aside: list[Any] = field(default_factory=list)
+    forward_error: float | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def front(self) -> list[RBFNetwork]:
@@ -108,7 +115,7 @@ class Result:
         ]
         if validated and not objectives:
             notes.append("The search minimised the validation error, so expect more on new rows.")
-        return "\n".join([table(lines), *notes])
+        return "\n".join([table(lines), *notes, *self.notes])
 
     def operator_table(self) -> str:
         """`operators` as text."""

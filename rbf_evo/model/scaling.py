@@ -25,6 +25,7 @@ class Scaling:
 
     `table` (8, d) holds one row for each name in FIELDS. Where an input has one of the learned `warps`,
     both the linear term and the units see that warp of z.
+    `fit` clips only constant inputs, but networks from version 1 files clip all.
     """
 
     table: Floats
@@ -48,9 +49,9 @@ class Scaling:
         return cls(np.tile([[-_LARGEST], [_LARGEST], [0], [1], [0], [0], [1], [0]], inputs))
 
     @classmethod
-    def fit(cls, X: Floats, warp: bool = True, fence: bool = True) -> "Scaling":
-        """Standardise the columns of X (n, d); `warp` straightens skew, and `fence` holds wild cells."""
-        return cls(np.column_stack([_fit_column(np.sort(column), warp, fence) for column in X.T]))
+    def fit(cls, X: Floats, warp: bool = True) -> "Scaling":
+        """Standardise the columns of X (n, d); `warp` straightens skew."""
+        return cls(np.column_stack([_fit_column(np.sort(column), warp) for column in X.T]))
 
     def unfenced(self) -> "Scaling":
         """The same scaling with no clipping."""
@@ -98,46 +99,13 @@ def mean_and_spread(values: Floats) -> tuple[float, float]:
     return float(2 * (low / 2 + size * unit.mean())), float(2 * (size * unit.std()))
 
 
-def _fit_column(cells: Floats, warp: bool, fence: bool) -> list[float]:
+def _fit_column(cells: Floats, warp: bool) -> list[float]:
     """One column of the table, from sorted cells."""
-    low, high = -_LARGEST, _LARGEST
-    if fence:
-        least, most = map(float, _clean_range(cells))
-        # A gross cell is held just outside the others, where a unit can still tell it apart.
-        reach, margin = 2 * _half_reach(cells, least, most), most / 2 - least / 2
-        low = max(least - (margin if least > cells[0] else reach), low)
-        high = min(most + (margin if most < cells[-1] else reach), high)
-        cells = cells.clip(low, high)
     offset, scale = mean_and_spread(cells)
     if scale == 0:  # Nothing can be learned about a constant input, so it is held constant.
         return [offset, offset, offset, 1.0, 0.0, 0.0, 1.0, 0.0]
     bending = _fit_warp((cells - offset) / scale) if warp else None
-    return [low, high, offset, scale, *(bending or (0.0, 0.0, 1.0, 0.0))]
-
-
-def _half_reach(cells: Floats, least: float, most: float) -> float:
-    """Half the distance past a range at which a cell is still believable. Halves cannot overflow.
-
-    The distance is 4 times the range, and up to 50 times for a column that has a long tail anyway.
-    """
-    half_range = float(most / 2 - least / 2)
-    half_bulk = float(cells[3 * len(cells) // 4] / 2 - cells[len(cells) // 4] / 2)
-    return half_range * (min(max(half_range / half_bulk, 4), 50) if half_bulk else 50)
-
-
-def _clean_range(cells: Floats) -> tuple[float, float]:
-    """The range of sorted cells, less the few at either end that lie grossly apart from all others."""
-    few = min(1 + len(cells) // 200, 20)
-    if len(cells) < 12:
-        return cells[0], cells[-1]
-    first, last = few, len(cells) - 1 - few
-    if cells[first] == cells[last]:  # A rare flag, not a typing error.
-        return cells[0], cells[-1]
-    for _ in range(few):
-        limit = _half_reach(cells, cells[first], cells[last])
-        first -= bool(cells[first] / 2 - cells[first - 1] / 2 <= limit)
-        last += bool(cells[last + 1] / 2 - cells[last] / 2 <= limit)
-    return cells[first], cells[last]
+    return [-_LARGEST, _LARGEST, offset, scale, *(bending or (0.0, 0.0, 1.0, 0.0))]
 
 
 def _fit_warp(cells: Floats) -> tuple[float, float, float, float] | None:

@@ -31,6 +31,8 @@ class Config:
     bias: bool = True
     linear: bool = True
     scaling: str = "robust"
+    set_aside: bool | None = None
+    extrapolation: str | None = None
     loss: str = "squared"
     regularization: float = 1.0
     validation: float | None = None
@@ -70,12 +72,14 @@ class Config:
             ("task", ("regression", "classification")),
             ("norm", NORMS),
             ("activation", CODES),
+            ("extrapolation", ("trend", "units")),
         ):
             if settled[name] is not None:
                 one_of(name, settled[name], names)
         one_of("scaling", self.scaling, ("robust", "standard"))
         one_of("loss", self.loss, ("squared", "robust"))
-        for name in ("bias", "linear", "adapt_shares", "lamarckian"):
+        open_flags = ["set_aside"] * (self.set_aside is not None)
+        for name in ("bias", "linear", "adapt_shares", "lamarckian", *open_flags):
             if settled[name] not in (True, False):
                 raise ValueError(f"{name} must be True or False, not {settled[name]!r}")
             settled[name] = bool(settled[name])

@@ -7,6 +7,15 @@ from .dataset import Dataset
 from .problem import Problem
 
 
+def before_reading(config: Config) -> Config:
+    """Settle what decides which rows count, and what happens past them."""
+    as_given = config.scaling == "standard" or (config.validation == 0 and config.regularization == 0)
+    # A user's fitness may have judged the units past the rows too.
+    return config.settle(
+        set_aside=not as_given, extrapolation="units" if as_given or config.has_own_fitness else "trend"
+    )
+
+
 def before_splitting(config: Config, data: Dataset) -> Config:
     """Settle what the folds depend on."""
     config = config.settle(task=data.task, units=config.unit_range, activation="gaussian", refine="gradient")

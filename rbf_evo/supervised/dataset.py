@@ -12,7 +12,9 @@ from ..model.arrays import as_array, as_rows, finite_floats, is_table
 from ..model.columns import Columns
 from ..model.scaling import Scaling, mean_and_spread
 from ..model.target import Target
+from .far_rows import FarRows, amounts, far_rows
 from .frame import Frame
+from .set_aside import SetAside
 
 Indices = NDArray[np.intp]
 MOST_CLASSES = 1000
@@ -53,6 +55,9 @@ class Dataset:
     So neither the order of the caller's rows, nor repeating a row instead of weighting it, changes
     a run; checkpoints rely on that order. Rows with one value of `groups` (n,) stay on one side of a
     split; `grouped` says that the caller gave some. `held_out` (n,) marks the caller's own validation rows.
+
+    `places` (n,) are the rows' positions in the caller's X, and `remote` (n,) marks those that must
+    never be held out. `far` is the verdict on the distinct rows, before any were set aside.
     """
 
     rows: Rows
@@ -63,6 +68,10 @@ class Dataset:
     target: Target
     columns: Columns | None
     hashes: dict[str, int]  # Of each part of the data, whatever the order of the rows.
+    places: Indices
+    remote: NDArray[np.bool_]
+    far: FarRows
+    set_aside: SetAside
 
     @property
     def task(self) -> str:
@@ -84,7 +93,7 @@ def make_dataset(
     task: str | None,
     *,
     warp: bool = True,
-    fence: bool = True,
+    set_aside: bool = True,
     robust_loss: bool = False,
     sample_weight: Any = None,
     groups: Any = None,
@@ -122,15 +131,36 @@ def make_dataset(
 
     extras = [held_out] if codes is None else [codes]
     first, weights, same_inputs, hashes = _distinct(inputs, numbers, extras, weights)
-    inputs, numbers = inputs[first] + 0.0, numbers[first]
+    everything = inputs, numbers
+    inputs, numbers, far = inputs[first] + 0.0, numbers[first], FarRows.none(inputs.shape[1])
+    if frame:
+        far = frame.far_for(*inputs.shape)
+    elif set_aside:
+        far = far_rows(inputs, numbers, weights, amounts(columns, inputs.shape[1]), labels is not None)
+        far = far.sparing(held_out[first])
+    aside = SetAside.of(
+        *_repeats(*everything, first, far), [X, *(validation_data or ())[:1]], columns, inputs.shape[1]
+    )
+    remote = np.isin(np.arange(len(first)), far.remote)
+    if len(far.rows):
+        kept = np.delete(np.arange(len(first)), far.rows)
+        first, weights, remote, inputs, numbers = (
+            first[kept],
+            weights[kept],
+            remote[kept],
+            inputs[kept],
+            numbers[kept],
+        )
+        same_inputs = np.unique(same_inputs[kept], return_inverse=True)[1]
+    usual: Any = ~remote if remote.any() else slice(None)
     if labels is None:
-        target = _regression_target(numbers, robust_loss)
+        target = _regression_target(numbers[usual], robust_loss)
         target = frame.target_for(target) if frame else target
         Y = (numbers - target.offset) / np.where(target.scale > 0, target.scale, 1)
     else:
         Y = numbers if len(labels) == 2 else (numbers == np.arange(len(labels))).astype(float)
         target = Target(np.zeros(Y.shape[1]), np.ones(Y.shape[1]), labels)
-    scaling = Scaling.fit(inputs, warp, fence)
+    scaling = Scaling.fit(inputs[usual], warp)
     return Dataset(
         Rows(inputs, Y, weights),
         same_inputs if codes is None else _joined(same_inputs, codes[first]),
@@ -140,7 +170,21 @@ def make_dataset(
         replace(target, flat=values.ndim == 1, names=_names(y)),
         columns,
         hashes,
+        first,
+        remote,
+        far,
+        aside,
     )
+
+
+def _repeats(X: Floats, Y: Floats, first: Indices, far: FarRows) -> tuple[Indices, Indices]:
+    """All the places of the far rows, which `first` gives one of, and the column to blame in each."""
+    if not len(far.rows):
+        return far.rows, far.columns
+    hashes = _hashes([*X.T, *Y.T])
+    wrong, which = np.unique(hashes[first[far.rows]], return_index=True)
+    places = np.flatnonzero(np.isin(hashes, wrong))
+    return places, far.columns[which[np.searchsorted(wrong, hashes[places])]]
 
 
 def _inputs(X: Any, columns: Columns | None, name: str, width: int | None = None) -> Floats:

@@ -52,6 +52,11 @@ class FarRows(NamedTuple):
         rows = np.empty(0, np.intp)
         return cls(rows, rows, np.tile([[-np.inf], [np.inf]], inputs), rows)
 
+    def sparing(self, held_out: Mask) -> "FarRows":
+        """No verdict, if it took most of the caller's training rows or most of their validation rows."""
+        lost, given = (np.bincount(marks, minlength=2) for marks in (held_out[self.rows], held_out))
+        return self.none(self.limits.shape[1]) if (2 * lost > given).any() else self
+
 
 def amounts(columns: Columns | None, inputs: int) -> Mask:
     """Which inputs (d,) are amounts that have no natural end, unlike flags, categories and seasons."""
@@ -95,7 +100,7 @@ def far_rows(X: Floats, Y: Floats, weights: Floats, can_be_far: Mask, classes: b
         X.max(0, where=ordinary[:, None], initial=-np.inf),
     )
     remote = true[((X[true] < low) | (X[true] > high)).any(axis=1)]
-    if classes or len(np.unique(X[remote], axis=0)) > _FEW:
+    if classes or len(np.unique(X[remote], axis=0)) > _FEW or not np.ptp(Y[sample], axis=0).all():
         remote = found.remote
     return FarRows(np.flatnonzero(wrong), blamed[wrong], found.limits, remote)
 
@@ -137,7 +142,7 @@ def _tail_gaps(values: Floats, repeats: Indices) -> list[tuple[int, bool]]:
     most, tail = max(_FEW, len(values) // 100), min(_TAIL_VALUES, origin)
     steps = -np.diff(np.log(values[:origin:-1][: most + tail + 1] / 2 - values[origin] / 2))
     gaps, previous = [], 0
-    for j in np.flatnonzero(steps[:most] > 0.1) + 1:
+    for j in (np.flatnonzero(steps[:most] > 0.1) + 1).tolist():
         below = steps[j : min(j + tail, len(values) // 2)]
         count = len(below) + 2  # Two made-up steps of a mild tail steady the estimate.
         gamma = (below @ np.arange(1, count - 1) + 0.6) / count
@@ -146,7 +151,7 @@ def _tail_gaps(values: Floats, repeats: Indices) -> list[tuple[int, bool]]:
         # The more rows hold values that are no codes, the likelier they are true, like large claims.
         rows = repeats[::-1][previous:j].sum()
         if steps[j - 1] > (min(limit, np.log(20)) if code else limit + 1.25 * np.log(rows)):
-            gaps.append((int(j), code))
+            gaps.append((j, code))
             previous = j
     return gaps
 

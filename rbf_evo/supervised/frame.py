@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..model.columns import Columns
 from ..model.scaling import Scaling
 from ..model.target import Target
+from .far_rows import FarRows
 
 Splits = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
 
@@ -25,6 +26,12 @@ class Frame:
     scaling: Scaling
     target: Target
     splits: Splits
+    far: FarRows | None = None  # `splits` count the rows that are left.
+
+    def far_for(self, rows: int, inputs: int) -> FarRows:
+        far = self.far
+        suits = far and far.limits.shape[1] == inputs and np.r_[far.rows, far.remote].max(initial=0) < rows
+        return far if far and suits else FarRows.none(inputs)
 
     def columns_for(self, fitted: Columns | None) -> Columns | None:
         return self.columns if self.columns and fitted and self.columns.names == fitted.names else fitted

@@ -15,10 +15,12 @@ from ..evolution.state import Candidate
 from ..genome.fitness import with_size
 from ..genome.individual import Individual
 from ..kernels.compile import Floats
+from ..model.network import RBFNetwork
 from ..runtime.workers import open_workers
 from .dataset import Dataset, Indices, Rows
 from .frame import Frame
 from .problem import Problem
+from .settling import Outskirts
 
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
 
@@ -39,7 +41,7 @@ class SupervisedSearch(Search):
 
     @property
     def frame(self) -> Frame:
-        return Frame(self.data.columns, self.data.scaling, self.data.target, self.splits)
+        return Frame(self.data.columns, self.data.scaling, self.data.target, self.splits, self.data.far)
 
     @property
     def is_brief(self) -> bool:
@@ -77,6 +79,17 @@ class SupervisedSearch(Search):
         with open_workers(1, self.evaluator, self.halt) as here:
             return finalist._replace(network=here.run(refined, [task])[0])
 
+    @cached_property
+    def _outskirts(self) -> Outskirts:
+        return Outskirts(self.data.rows.X, self.data.rows.Y, self.data.columns, self.data.far.limits)
+
+    def extend(self, network: RBFNetwork, error: float | None = None) -> RBFNetwork:
+        """Give a finished network its behaviour past the rows. `error` is its validation error."""
+        if self.config.extrapolation == "trend":
+            spread = float(self.data.target.scale.max()) if network.labels is None else 0.0
+            self._outskirts.settle(network, error / spread if error is not None and spread else None)
+        return network
+
     def row(self, finalist: Finalist) -> FrontRow:
         network, votes = finalist
         network = network.as_network() if isinstance(network, Individual) else network.with_arrays()
@@ -91,6 +104,7 @@ class SupervisedSearch(Search):
         if len(votes) > 1:
             joint, error = loss.score(self.held_outputs(votes), self.held_rows, self.data.target)
             objectives = objectives if self.config.has_own_fitness else (joint,)
+        self.extend(network, error if self.validated else None)
         training = loss.score(network.outputs(self.data.rows.X), self.data.rows, self.data.target).error
         return FrontRow(
             network, training, error if self.validated else None, with_size(objectives, network.n_units)

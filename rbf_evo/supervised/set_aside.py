@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..kernels.compile import Floats
 from ..model.columns import Columns
 from .far_rows import Indices
 
@@ -11,20 +10,17 @@ _MOST_NAMED = 10
 
 
 class SetAside(NamedTuple):
-    """The `rows` of X by position or index label, `notes` that name them and any of the validation
-    data, and the `limits` of `FarRows`."""
+    """The `rows` of X by position or index label, and `notes` that name them and any validation rows."""
 
     rows: list[Any]
     notes: list[str]
-    limits: Floats
 
     @classmethod
     def of(
-        cls, places: Indices, blamed: Indices, limits: Floats, tables: Sequence[Any], columns: Columns | None
+        cls, places: Indices, blamed: Indices, tables: Sequence[Any], columns: Columns | None, d: int
     ) -> "SetAside":
         """`places` (k,) count through the `tables`, which are X and any validation X, and `blamed` (k,)
-        through the inputs and then the targets."""
-        d = limits.shape[1]
+        through the d inputs and then the targets."""
         names = [f"column {k}" for k in range(d)] if columns is None else [*map(repr, columns.owners)]
         named, notes = [], []
         for table, kind in zip(tables, ("row", "validation row"), strict=False):
@@ -37,7 +33,7 @@ class SetAside(NamedTuple):
                 notes.append(_note(kind, labels, [names[k] if k < d else "target" for k in blamed[here]]))
             named.append(labels)
             places, blamed = places[~here] - size, blamed[~here]
-        return cls(named[0] if named else [], notes, limits)
+        return cls(named[0] if named else [], notes)
 
 
 def _note(kind: str, labels: list[Any], columns: list[str]) -> str:

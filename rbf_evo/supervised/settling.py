@@ -31,7 +31,7 @@ _SAMPLE_ROWS, _PROBES, _OUTER_ROWS = 1000, 6, 24
 _MOST_PROFILES = 24  # Each costs as much as predicting 1,000 rows. Lesser inputs get a line's slope.
 _PLAIN_REACH = 0.1
 _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
-_EXACT_DIGITS = 3  # With less noise than this, the units themselves hold for a while.
+_EXACT_DIGITS = 2  # With less noise than this, the units themselves hold for a while.
 
 
 class Outskirts:
@@ -54,7 +54,9 @@ class Outskirts:
         if len(inputs) > _MOST_PROFILES:
             positions = (self.sample[:, inputs] - self.ends[0]) / self.ranges
             positions -= positions.mean(axis=0)
-            self.to_slopes = np.linalg.solve(positions.T @ positions + 0.01 * np.eye(len(inputs)), positions.T)
+            self.to_slopes = np.linalg.solve(
+                positions.T @ positions + 0.01 * np.eye(len(inputs)), positions.T
+            )
             effects = np.square(self.to_slopes @ Y[::stride]).sum(axis=1) * positions.var(axis=0)
             self.profiled = np.sort(np.argsort(-effects, kind="stable")[:_MOST_PROFILES])
         self.probes = _Probes(self.sample, ends, inputs[self.profiled])
@@ -69,16 +71,38 @@ class Outskirts:
         if len(profiled) < len(self.inputs):
             slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ network.outputs(self.sample))
         digits = 1.0 if error is None else -np.log10(np.clip(error, 1e-9, 1))
-        free[:, profiled], reach[:, profiled], slope[:, profiled], pull[:, profiled] = _from_profiles(
-            network, self.probes, free[:, profiled], digits
-        )
+        profiles = self.probes.along(network, _GRID[None, None])
+        length = _straight_length(profiles)
+        free[:, profiled] += np.minimum(2 * length * max(digits - _EXACT_DIGITS, 0) ** 2, 0.5)
+        reach[:, profiled] = length * (0.4 + 0.2 * digits)
+
+        level, slope[:, profiled], straightness, returning = _lines(profiles)
+        stop = (free + reach)[:, profiled, None]
+        stopped = self.probes.along(network, stop).mean(axis=(2, 3))
+        pull[:, profiled] = returning * (level + slope[:, profiled] * stop - stopped)
+        slope[:, profiled] *= returning * straightness + (1 - returning) * self._carried(network, slope)
+
         edge, trend = self.ends + _OUTWARD * free * self.ranges, slope * reach[:, :, None]
         # Through a log link a straight line would grow exponentially. This keeps it straight.
         damping = np.maximum(trend * network.target.bend, 0).max(axis=2)
         table = np.zeros((2, network.n_inputs, TREND + 2 * m))
         table[:, :, EDGE], table[:, :, REACH] = _OUTWARD * _LARGEST, 1
-        table[:, self.inputs] = Beyond.of(edge, reach * self.ranges, damping, reach * self.fading, trend, pull).table
+        table[:, self.inputs] = Beyond.of(
+            edge, reach * self.ranges, damping, reach * self.fading, trend, pull
+        ).table
         network.beyond = Beyond(table)
+
+    def _carried(self, network: RBFNetwork, slope: Floats) -> Floats:
+        """The share (2, k, m) of the slopes that leads from the inner rows' box to the outer rows' outputs.
+
+        All inputs move at once, as they do in the data, so slopes that only cancel each other do not count.
+        """
+        probes = self.probes
+        steps = (probes.outer - probes.inner)[..., self.inputs] / self.ranges
+        expected = (np.maximum(-steps, 0) @ slope[0] + np.maximum(steps, 0) @ slope[1]).swapaxes(3, 4)
+        found = (_outputs(network, probes.outer) - _outputs(network, probes.inner)).swapaxes(3, 4)
+        shares = _ratio(np.vecdot(found, expected), np.vecdot(expected, expected)).clip(0, 1.5)
+        return (shares * _cosine(found, expected) ** 2).min(axis=2)
 
 
 def _spacing(cells: Floats, low: float, high: float) -> Floats:
@@ -127,25 +151,15 @@ def _outputs(network: RBFNetwork, rows: Floats) -> Floats:
     return network.outputs(rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
 
 
-def _from_profiles(
-    network: RBFNetwork, probes: _Probes, margins: Floats, digits: float
-) -> tuple[Floats, ...]:
-    """Where the hold begins and its reach, (2, k) each; the outward slope and the pull, (2, k, m) each."""
-    profiles = probes.along(network, _GRID[None, None])
-    length = _straight_length(profiles)
-    free = margins + np.minimum(3 * length * max(digits - _EXACT_DIGITS, 0), 0.5)
-    reach = length * (0.4 + 0.2 * digits)
-
+def _lines(profiles: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Of the line through each mean profile, each (2, k, m): its level at the edge, its outward slope,
+    the share of the profile that it explains, and how surely the profile returns to it."""
     mean = profiles[:, :, :, : len(_INSIDE)].mean(axis=2).swapaxes(2, 3)
-    level, slope = mean.mean(axis=3), mean @ _INSIDE / (_INSIDE @ _INSIDE)
-    rest = mean - level[..., None] - slope[..., None] * _INSIDE
+    middle, slope = mean.mean(axis=3), mean @ _INSIDE / (_INSIDE @ _INSIDE)
+    rest = mean - middle[..., None] - slope[..., None] * _INSIDE
     # A single curve or bend is still correlated by over 0.5 with itself an eighth of the range on.
     returning = np.clip(1 - 2 * _cosine(rest[..., _STEPS // 8 :], rest[..., : -_STEPS // 8]), 0, 1)
-    straightness = 1 - _ratio(rest.var(axis=3), mean.var(axis=3))
-    stop = (free + reach)[:, :, None]
-    gap = level + slope * (0.5 + stop) - probes.along(network, stop).mean(axis=(2, 3))
-    share = returning * straightness + (1 - returning) * _carried(network, probes, slope)
-    return free, reach, share * slope, returning * gap
+    return middle + slope / 2, slope, 1 - _ratio(rest.var(axis=3), mean.var(axis=3)), returning
 
 
 def _straight_length(profiles: Floats) -> Floats:
@@ -155,18 +169,6 @@ def _straight_length(profiles: Floats) -> Floats:
     variety = (slopes.var(axis=(2, 3)) + 1e-4 * np.square(slopes).mean(axis=(2, 3))).sum(axis=2)
     length = np.sqrt(_ratio(variety, np.square(bends).mean(axis=(2, 3)).sum(axis=2))).clip(1e-3, 0.5)
     return length**2 / np.hypot(length, 0.1)  # Quick wiggles are noise more often than not.
-
-
-def _carried(network: RBFNetwork, probes: _Probes, slope: Floats) -> Floats:
-    """The share (2, k, m) of the slopes that leads from the inner rows' box to the outer rows' outputs.
-
-    All inputs move at once, as they do in the data, so slopes that only cancel each other do not count.
-    """
-    steps = (probes.outer - probes.inner)[..., probes.inputs] / probes.ranges
-    expected = (np.maximum(-steps, 0) @ slope[0] + np.maximum(steps, 0) @ slope[1]).swapaxes(3, 4)
-    found = (_outputs(network, probes.outer) - _outputs(network, probes.inner)).swapaxes(3, 4)
-    shares = _ratio(np.vecdot(found, expected), np.vecdot(expected, expected)).clip(0, 1.5)
-    return (shares * _cosine(found, expected) ** 2).min(axis=2)
 
 
 def _cosine(a: Floats, b: Floats) -> Floats:

@@ -32,10 +32,16 @@ def prepare(
     **extras: Any,
 ) -> SupervisedSearch:
     """Check the data and the config against each other, and settle it. `extras` go to `make_dataset`."""
-    warp = config.scaling == "robust"
-    fence = warp and not (config.validation == 0 and config.regularization == 0)  # Then every cell counts.
+    config = automatic.before_reading(config)
     data = make_dataset(
-        X, y, config.task, warp=warp, fence=fence, robust_loss=config.loss == "robust", frame=frame, **extras
+        X,
+        y,
+        config.task,
+        warp=config.scaling == "robust",
+        set_aside=bool(config.set_aside),
+        robust_loss=config.loss == "robust",
+        frame=frame,
+        **extras,
     )
     config, (n, d) = automatic.before_splitting(config, data), data.rows.X.shape
     most_folds = 1 if automatic.returns_what_it_judged(config) else most_folds

@@ -44,7 +44,20 @@ def make_folds(
             else min(parts, most_folds, max(1, round(ENOUGH_HELD_OUT * parts / len(rows))))
         )
         sides = [places % parts == part for part in range(used)]
-    return [(rows[~held], rows[held]) for held in sides]
+    folds = [(rows[~held], rows[held]) for held in sides]
+    return _with_remote_rows(data, folds) if data.remote.any() else folds
+
+
+def _with_remote_rows(data: Dataset, folds: list[tuple[Indices, Indices]]) -> list[tuple[Indices, Indices]]:
+    """The same folds with the remote rows among the training rows, unless their group is held out."""
+    remote, changed = np.flatnonzero(data.remote), []
+    for train, held in folds:
+        held = np.setdiff1d(held, remote)
+        if len(held):
+            changed.append(
+                (np.union1d(train, remote[~np.isin(data.groups[remote], data.groups[held])]), held)
+            )
+    return changed or folds
 
 
 def _is_table_of_cases(data: Dataset) -> bool:

@@ -42,7 +42,10 @@ def one_set(name, folder, seed=0):
     numbers = (X.assign(date=(X["date"] - X["date"].min()).dt.days) if name in SERIES else X).to_numpy(float)
     cut = len(y) * 4 // 5
     answers = [evolve(X[:cut], y[:cut], seed=seed, workers=1).best.predict(X[cut:])]
-    for peer in (make_pipeline(StandardScaler(), RidgeCV()), HistGradientBoostingRegressor(random_state=seed)):
+    for peer in (
+        make_pipeline(StandardScaler(), RidgeCV()),
+        HistGradientBoostingRegressor(random_state=seed),
+    ):
         answers.append(peer.fit(numbers[:cut], y[:cut]).predict(numbers[cut:]))
     return [datasets.error("regression", y[cut:], answer) for answer in answers]
 
@@ -53,4 +56,6 @@ def measure(options):
     ours, better, worse = errors[:, 0], errors[:, 1:].min(axis=1), errors[:, 1:].max(axis=1)
     rows = [list(row) for row in zip(names, *errors.T, ours / better, ours / worse, strict=True)]
     rows.append(["**score; largest**", None, None, None, datasets.score(ours, better), max(ours / worse)])
-    return {"beyond": markdown(["set", "rbf_evo", "ridge", "boosting", "over the better", "over the worse"], rows)}
+    return {
+        "beyond": markdown(["set", "rbf_evo", "ridge", "boosting", "over the better", "over the worse"], rows)
+    }

@@ -22,15 +22,6 @@ def test_skew_is_straightened_for_the_units_alone(rng):
     np.testing.assert_allclose(scaling.raw(warped), X, atol=1e-9)
 
 
-@pytest.mark.parametrize("typo", [9999, -1e12])
-def test_a_mistyped_cell_does_not_squeeze_its_column(rng, typo):
-    X = rng.normal(size=(200, 1))
-    X[5] = typo
-    scaled = Scaling.fit(X).apply(X)[1]
-    assert np.delete(scaled, 5).std() == pytest.approx(1, abs=0.1)
-    assert np.abs(np.delete(scaled, 5)).max() + 1 < abs(scaled[5]) < 7
-
-
 def test_a_constant_column_is_ignored_at_any_value():
     scaling = Scaling.fit(np.full((20, 1), 0.1))
     assert not np.any(scaling.apply(np.array([[0.1], [500.0]])))

@@ -8,7 +8,7 @@ from rbf_evo.supervised.far_rows import far_rows
 
 
 def set_aside(X, y, classes=False):
-    X = np.reshape(X, (len(y), -1))
+    X = np.reshape(X, (len(y), -1)).astype(float)
     Y = np.reshape(y, (len(y), -1)).astype(float)
     return far_rows(X, Y, np.ones(len(X)), np.ones(X.shape[1], bool), classes).rows.tolist()
 
@@ -60,7 +60,9 @@ def test_far_rows_on_a_line_are_true(rng, far, law):
     assert set_aside(x, law(x) + rng.normal(size=len(x))) == []
 
 
-@pytest.mark.parametrize("law", [np.log, np.square, lambda x: (x - 75) ** 2, lambda x: np.sin(x) + 50 * (x > 999)])
+@pytest.mark.parametrize(
+    "law", [np.log, np.square, lambda x: (x - 75) ** 2, lambda x: np.sin(x) + 50 * (x > 999)]
+)
 def test_far_rows_on_a_curve_are_true(rng, law):
     x = np.r_[rng.uniform(30, 120, 100), 5000, 7000]
     assert set_aside(x, law(x) + 0.01 * rng.normal(size=len(x))) == []
@@ -112,7 +114,9 @@ def test_rows_are_named_by_their_labels_and_without_their_cells(rng):
     assert result.rows[-1].validation_error < 1
 
 
-@pytest.mark.parametrize("settings", [{"set_aside": False}, {"validation": 0, "regularization": 0}, {"scaling": "standard"}])
+@pytest.mark.parametrize(
+    "settings", [{"set_aside": False}, {"validation": 0, "regularization": 0}, {"scaling": "standard"}]
+)
 def test_every_row_is_kept_on_request(rng, settings):
     X, y = wavy(rng, 30)
     y[7] = 9999
