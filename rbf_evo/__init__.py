@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .evolution.calls import OperatorError as OperatorError
     from .evolution.progress import Generation as Generation
     from .evolution.result import Result as Result
+    from .genome.fitness import Fitness as Fitness
     from .genome.individual import Individual as Individual
     from .genome.vector import on_vector as on_vector
     from .model.file import load as load
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 # Each name is imported when first used, so that `import rbf_evo` does not wait for numba.
 _HOMES = {
     "Config": "settings.config",
+    "Fitness": "genome.fitness",
     "Generation": "evolution.progress",
     "Individual": "genome.individual",
     "Operator": "settings.operator",
