@@ -108,3 +108,26 @@ MOST_ROWS_TO_DISTIL, LEAST_NOISE_TO_DISTIL = 3000, 1e-4
 STUDENT_SIZES = (1, 0.5, 0.25, 0.1)
 #: A lesson adds at least this many rows between each row's near neighbours, and keeps some to check on.
 NEW_ROWS, NEIGHBORS, CHECK_ROWS = 2000, 10, 500
+
+# Uncertainty
+
+#: A band reads at most this many inputs, beside the units. Its cost and its file grow with their square.
+BAND_INPUTS = 48
+#: The chosen network's band is fitted to at most this many rows, and those of the smaller ones to this many.
+BAND_ROWS = (10_000, 2000)
+#: With many outputs it takes fewer rows, to stay near this many errors.
+BAND_CELLS = 200_000
+#: An error counts as this many times its expected size at most, or one wild row would widen its whole region.
+MOST_SURPRISE = 8.0
+#: Residuals stand in for held-out errors until those are this many times larger.
+TRUSTED_RATIO = 2.0
+#: The part of the gap from held-out errors to residuals that the last fit closes, with its further rows.
+GAP_CLOSED = 0.3
+#: The winners' held-out errors are too low by about this number over the count of held-out rows.
+LUCK = 8.0
+#: Even a steady trend may be off by this share past the data.
+TREND_DOUBT = 0.2
+#: A row is outside at this many times the leverage that 1 in 100 new rows reach.
+OUTSIDE = 3.0
+#: The account's linear model is fitted to at most this many rows, with about this many flags for codes.
+BASELINE_ROWS, BASELINE_FLAGS = 8000, 200

@@ -95,7 +95,8 @@ def evolve(
         state, stopped = loop.run(search, state, budget, pool, initial, stats, watch)
         if store:
             store.flush()
-        result = _result(search, state, finish(search, state.hall, pool, target_error), stopped)
+        rows, account = search.conclude(finish(search, state.hall, pool, target_error))
+        result = _result(search, state, rows, account, stopped)
         return _with_findings(result, X, search) if isinstance(search, SupervisedSearch) else result
 
 
@@ -119,7 +120,7 @@ def _with_findings(result: Result, X: Any, search: SupervisedSearch) -> Result:
     return replace(result, set_aside=rows, notes=notes)
 
 
-def _result(search: Search, state: State, rows: list[FrontRow], stopped: str) -> Result:
+def _result(search: Search, state: State, rows: list[FrontRow], account: Any, stopped: str) -> Result:
     logbook = tools.Logbook()
     logbook.header = list(state.records[-1] | state.statistics[-1])
     for record, own in zip(state.records, state.statistics, strict=True):
@@ -129,4 +130,6 @@ def _result(search: Search, state: State, rows: list[FrontRow], stopped: str) ->
         for stage in ("crossover", "mutation", "refine")
         for operator in search.operators[stage]
     ]
-    return Result(rows, logbook, operators, state.shares, state.seconds, stopped, search.seed, search.config)
+    return Result(
+        rows, logbook, operators, state.shares, state.seconds, stopped, search.seed, search.config, account
+    )

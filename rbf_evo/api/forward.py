@@ -56,7 +56,7 @@ def forward_error(X: Any, search: SupervisedSearch) -> Forward | None:
     )
     workers = Workers(brief.evaluator)
     state, _ = loop.run(brief, State(), Budget(0), workers, (), None, lambda _: False)
-    network = finish(brief, state.hall, workers, None)[-1].network
+    network = brief.row(finish(brief, state.hall, workers, None)[-1]).network
 
     assert network.columns is not None
     # `read` does not warn of the categories that are new since then.

@@ -47,7 +47,9 @@ def make_toolbox(
     `random.seed` repeats a run. The fitness is called once here, to count its objectives.
     """
     search = make_search(X, y, config, 0, most_folds=1, sample_weight=sample_weight, groups=groups)
-    search = replace(search, folds=[replace(search.folds[0], individual_class=individual_class)])
+    search = replace(
+        search, folds=[replace(search.folds[0], individual_class=individual_class)], splits=search.splits[:1]
+    )
     operators, settings, (problem,) = search.operators, search.config, search.folds
     inherited = settings.refine_share if settings.lamarckian else 0.0
     # Each entry is a method of an object that holds only what it needs, so that a process pool never has
@@ -181,4 +183,6 @@ class _Finisher:
                 )
             if not candidates:
                 raise ValueError("finish needs at least one individual")
-            return finish(search, hall_of(candidates), Workers(search.evaluator), None)[-1].network
+            chosen = finish(search, hall_of(candidates), Workers(search.evaluator), None)[-1]
+            (row,), _ = search.conclude([chosen])
+            return row.network

@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _report(arguments: Namespace, settings: Settings, result: Result, data: TrainingData) -> str:
-    pictures = [] if arguments.no_pictures else report.pictures(result, data)
+    pictures = {} if arguments.no_pictures else report.pictures(result, data)
     if pictures is None:
         say(report.NO_PICTURES)
     toml = _repeating(settings, result, Path(arguments.out))

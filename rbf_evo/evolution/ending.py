@@ -13,7 +13,6 @@ from ..runtime.randomness import stream
 from ..runtime.workers import Workers
 from .calls import OperatorError, call
 from .evaluator import Evaluator
-from .result import FrontRow
 from .search import Search
 from .state import Candidate
 
@@ -60,8 +59,8 @@ def refined(
 
 def finish(
     search: Search, hall: list[Candidate], workers: Workers, target_error: float | None
-) -> list[FrontRow]:
-    """Run the finisher on the hall, which is ranked best first. The last row is the chosen network."""
+) -> list[Finalist]:
+    """Run the finisher on the hall, which is ranked best first. The last finalist is the chosen one."""
     if (
         target_error is not None
     ):  # A candidate that misses the target must not be chosen over one that meets it.
@@ -77,7 +76,4 @@ def finish(
         raise OperatorError(
             f"{finisher} must return a network, or a list that ends with the chosen one, not {made!r}"
         )
-    return [
-        search.row(it if isinstance(it, Finalist) else Finalist(it, {ending.candidate(it): 1.0}))
-        for it in made
-    ]
+    return [it if isinstance(it, Finalist) else Finalist(it, {ending.candidate(it): 1.0}) for it in made]

@@ -61,6 +61,7 @@ class Result:
     with all that was left on "auto" settled. The `logbook`, the variation operators' `shares`
     and the elapsed `seconds` each have one entry per generation.
 
+    After a run on data, `account` says how good the chosen network is.
     `set_aside` names the rows of X that were left out for a grossly wrong cell, by position or index
     label. With a date column, `forward_error` is the error of predicting the latest fifth of the rows
     from the earlier ones. `notes` say both in words."""
@@ -73,6 +74,7 @@ class Result:
     stopped: str
     seed: int
     config: Config
+    account: Any = None
     set_aside: list[Any] = field(default_factory=list)
     forward_error: float | None = None
     notes: list[str] = field(default_factory=list)
@@ -98,6 +100,11 @@ class Result:
         return ["fitness"] if count == 1 else [f"fitness {number}" for number in range(1, count + 1)]
 
     def __repr__(self) -> str:
+        account = [] if self.account is None else ["", str(self.account)]
+        return "\n".join([self.front_table(), *account, *self.notes])
+
+    def front_table(self) -> str:
+        """`rows` as text, and why the run stopped."""
         validated = self.rows[0].validation_error is not None
         trained = self.rows[0].training_error is not None
         objectives = self.objective_names if self.config.has_own_fitness or not trained else []
@@ -109,13 +116,10 @@ class Result:
                 f"{it:.4g}" for it in (*fitness[: len(objectives)], training, validation) if it is not None
             ]
             lines.append([mark, str(network.n_units), network.norm_kind, str(network.n_parameters), *figures])
-        notes = [
-            f"* chosen. Seed {self.seed}. "
+        return (
+            f"{table(lines)}\n* chosen. Seed {self.seed}. "
             f"Stopped after generation {len(self.logbook) - 1}: {_REASONS[self.stopped]}."
-        ]
-        if validated and not objectives:
-            notes.append("The search minimised the validation error, so expect more on new rows.")
-        return "\n".join([table(lines), *notes, *self.notes])
+        )
 
     def operator_table(self) -> str:
         """`operators` as text."""

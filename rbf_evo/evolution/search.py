@@ -38,6 +38,10 @@ class Search(ABC):
     def row(self, finalist: "Finalist") -> "FrontRow":
         """A finished network with its figures."""
 
+    def conclude(self, finalists: list["Finalist"]) -> tuple[list["FrontRow"], Any]:
+        """The front's rows, and an account of the last one to print below them, or None."""
+        return [self.row(finalist) for finalist in finalists], None
+
     @property
     def frame(self) -> Any:
         """What was worked out from the problem, for a checkpoint to hand back to a resumed run."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from .. import tuning
 from ..evolution.ending import Finalist, refined
 from ..evolution.result import FrontRow
 from ..evolution.search import Search
@@ -17,6 +18,8 @@ from ..genome.individual import Individual
 from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
 from ..runtime.workers import open_workers
+from . import conclusion
+from .account import Account
 from .dataset import Dataset, Indices, Rows
 from .frame import Frame
 from .problem import Problem
@@ -89,6 +92,16 @@ class SupervisedSearch(Search):
             spread = float(self.data.target.scale.max()) if network.labels is None else 0.0
             self._outskirts.settle(network, error / spread if error is not None and spread else None)
         return network
+
+    def conclude(self, finalists: list[Finalist]) -> tuple[list[FrontRow], Account]:
+        rows = [self.row(finalist) for finalist in finalists]
+        for finalist, (network, *_) in zip(finalists, rows, strict=True):
+            held = conclusion.held_out(self, finalist)
+            most_rows = tuning.BAND_ROWS[finalist is not finalists[-1]]
+            network.uncertainty = network.uncertainty or conclusion.uncertainty_of(
+                self, network, held, most_rows
+            )
+        return rows, conclusion.account_of(self, network, held)
 
     def row(self, finalist: Finalist) -> FrontRow:
         network, votes = finalist

@@ -234,7 +234,7 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(command, houses):
     sources = re.findall(r'src="([^"]*)"', page)
     drawings = [base64.b64decode(source.removeprefix("data:image/svg+xml;base64,")) for source in sources]
     words = {word for svg in drawings for word in ElementTree.fromstring(svg).itertext()}
-    assert len(drawings) == 6
+    assert len(drawings) == page.count("<figure>") >= 8
     assert {"<script>$x^$", "$a_$", "<i>"} <= words
 
 

@@ -1,0 +1,233 @@
+"""Fitting a network's stored uncertainty to its errors.
+
+The network's own residuals, which all rows have, say where the errors are large and how they are
+skewed. They are too small, so rows that were held out say by how much.
+"""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import tuning
+from ..kernels.compile import Floats
+from ..model.network import RBFNetwork
+from ..model.sensitivity import gradient
+from ..model.uncertainty import SCORES, Domain, Noise, Uncertainty
+from .dataset import Rows
+
+_PENALTIES = np.geomspace(0.1, 1e5, 25)
+_KNOT_LEVELS = np.array([0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1])
+_LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
+_TINY = 1e-14  # Rounding, in the outputs' scaled space.
+
+
+class HeldOut(NamedTuple):
+    """The `places` (v,) of some rows, and their `outputs` (v, m) from networks that had not seen them."""
+
+    places: NDArray[np.intp]
+    outputs: Floats
+
+
+def calibrate(
+    network: RBFNetwork, rows: Rows, kept: NDArray[np.intp], held: HeldOut | None, freedom: float
+) -> Uncertainty:
+    """The uncertainty of a network that was fitted to `rows`, whose Y is in the space of its outputs.
+
+    All rows give the ranges, and those that are `kept` the rest; `held` has places among these. Without
+    it, the errors are enlarged for the `freedom`: the count of numbers fitted to an output.
+    """
+    ends, rows = ranges(rows.X), rows[kept]
+    basis, outputs = network.basis(rows.X)
+    weights = rows.tempered_weights / rows.tempered_weights.mean()
+    slopes = _slopes(network, rows.X)
+    used, scales = _features(basis, rows.X, slopes)
+    ridge = _Ridge((basis[:, used] * scales)[None], weights)
+    # As for a prior of variance 1 on each weight: the less noise, the sooner an unseen row stands out.
+    variance = 0.01 if network.labels is not None else np.average((rows.Y - outputs) ** 2, 0, weights).mean()
+    domain = _domain(ridge, basis, used, scales, ends, float(np.clip(4 * variance, 1e-8, 0.4)))
+    if network.labels is not None:
+        return Uncertainty(domain)
+
+    # In noise of size σ, a residual has the variance σ² (1 − doubt), and a held-out one σ² / (1 − doubt).
+    shrunk = np.sqrt(1 - domain.doubt(basis).clip(0, 0.9))[:, None]
+    errors = (rows.Y - outputs) / shrunk
+    if held is None:
+        errors = _enlarged_for_freedom(rows, outputs, freedom)
+    else:
+        seen = not np.allclose(held.outputs, outputs[held.places], rtol=1e-9, atol=1e-12)
+        missed = (rows.Y[held.places] - held.outputs) * shrunk[held.places]
+        errors = _enlarged_to_held_out(errors, held.places, missed, weights, seen)
+
+    # First a curve along the output, then the basis for what is left: each gets its own penalty.
+    sizes, knots = np.abs(errors).T + _TINY, _knots(outputs)
+    start = np.log(_typical(sizes.T, weights))[:, None]
+    ramps = ((outputs.T[:, :, None] - knots.T[:, None, :-1]) / np.diff(knots.T)[:, None]).clip(0, 1)
+    rises, first, logs, luck = _Ridge(3 * ramps, weights).fit_logs(sizes, start)
+    slants, second, logs, more_luck = ridge.fit_logs(sizes, logs)
+    standard = errors / np.exp(logs - luck - more_luck).T
+    spread = np.sqrt(np.average(standard.clip(-20, 20) ** 2, 0, weights)).clip(0.1)
+    level = start[:, 0] + first + second + np.log(spread)
+
+    by_basis = np.zeros((basis.shape[1], len(level)))
+    by_basis[used] = (slants * scales).T
+    heights = level + np.vstack([0 * level, 3 * rises.cumsum(axis=1).T])
+    least, most = (np.log(spread) + end for end in (logs.min(axis=1), logs.max(axis=1)))
+    # Past the data, the true slope may differ from the network's by as much as that varies within it.
+    drift = np.hypot(slopes.std(axis=0), tuning.TREND_DOUBT * slopes.mean(axis=0)).T
+    quantiles = np.column_stack([_quantiles(column, weights) for column in (standard / spread).T])
+    return Uncertainty(domain, Noise(by_basis, knots, heights, least, most, drift, quantiles))
+
+
+def ranges(X: Floats) -> tuple[Floats, Floats]:
+    """Each input's least and greatest value (d,), with a margin that new rows like X (n, d) seldom pass."""
+    low, high = X.min(axis=0), X.max(axis=0)
+    margin, largest = (high / 2 - low / 2) * min(0.04 + 4 / len(X), 0.4), np.finfo(float).max
+    with np.errstate(over="ignore"):
+        return np.maximum(low - margin, -largest), np.minimum(high + margin, largest)
+
+
+def correction(ratio: Floats, held_rows: int) -> Floats:
+    """The factor from held-out errors to those on new rows, if they are `ratio` times the residuals.
+
+    The last fit has more rows, which narrows that gap. Against it stands the luck of the winners.
+    """
+    return np.clip(ratio, 1, 2) ** -tuning.GAP_CLOSED * (1 + tuning.LUCK / held_rows)
+
+
+class _Ridge:
+    """Penalised regression on features (1 or m, n, k), in the eigenvectors of their weighted covariance."""
+
+    def __init__(self, features: Floats, weights: Floats) -> None:
+        self.weights, self.means = weights, (weights @ features)[:, None] / len(weights)
+        centred = features - self.means
+        strengths, self.axes = np.linalg.eigh(centred.mT @ (centred * weights[:, None]))
+        self.strengths, self.scores = strengths.clip(0), centred @ self.axes
+
+    def fit_logs(self, sizes: Floats, start: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Fit log E[size] − start to sizes (m, n) by Fisher scoring, with the penalty of most evidence.
+
+        Returns the coefficients (m, k), the intercepts (m,), the fitted logs (m, n), and how much of
+        each is owed to the row's own size.
+        """
+        n, strengths, logs = len(self.weights), self.strengths, start
+        fitted, intercept = np.zeros((len(sizes), strengths.shape[1])), np.zeros((len(sizes), 1))
+        damped = strengths + _PENALTIES[:, None, None]
+        complexity = np.log(damped / _PENALTIES[:, None, None]).sum(axis=2)
+
+        def pulls() -> Floats:
+            return np.minimum(sizes * np.exp(-logs), tuning.MOST_SURPRISE) - 1
+
+        for _ in range(5):
+            pull = pulls()
+            mean = pull @ self.weights / n
+            # A few rows may agree by chance, so they are held to the scatter of normal errors.
+            scatter = (np.square(pull - mean[:, None]) @ self.weights + 10 * 0.57) / (n + 10)
+            aims = self._times(pull * self.weights, self.scores) + strengths * fitted
+            best = (complexity - (aims**2 / damped).sum(axis=2) / scatter).argmin(axis=0)
+            gains = 1 / (strengths + _PENALTIES[best, None])
+            fitted += 0.8 * (aims * gains - fitted)
+            intercept += 0.8 * mean[:, None]
+            logs = start + intercept + self._times(fitted, self.scores.mT)
+        leverage = (self.weights * (self._times(gains, np.square(self.scores).mT) + 1 / n)).clip(0, 0.8)
+        coefficients = self._times(fitted, self.axes.mT)
+        intercepts = intercept[:, 0] - (coefficients * self.means[:, 0]).sum(axis=1)
+        return coefficients, intercepts, logs, (pulls() * leverage / (1 - leverage)).clip(-1.5, 1.5)
+
+    @staticmethod
+    def _times(vectors: Floats, matrices: Floats) -> Floats:
+        return vectors @ matrices[0] if len(matrices) == 1 else (vectors[:, None] @ matrices)[:, 0]
+
+
+def _slopes(network: RBFNetwork, X: Floats) -> Floats:
+    """The derivatives (t, m, d) of the outputs or probabilities by the raw inputs, at some of the rows."""
+    some = X[:: -(-len(X) // 64)]
+    slopes = gradient(network, some).reshape(len(some), -1, X.shape[1])
+    if network.labels is not None:
+        return slopes
+    link = network.target.slopes(network.outputs(some))[:, :, None]
+    return slopes / np.where(link != 0, link, 1)
+
+
+def _features(basis: Floats, X: Floats, slopes: Floats) -> tuple[NDArray[np.intp], Floats]:
+    """The places in the basis of all units and of the inputs that matter most, and a factor for each."""
+    d = X.shape[1]
+    h = basis.shape[1] - d - 1
+    effects = (
+        np.abs(slopes).mean(axis=(0, 1)) * np.abs(X - X[0]).mean(axis=0) if d > tuning.BAND_INPUTS else 0
+    )
+    inputs = np.sort(np.argsort(np.zeros(d) - effects, kind="stable")[: tuning.BAND_INPUTS])
+    scales = np.r_[2 / np.ptp(basis[:, :h], axis=0).clip(1), np.full(len(inputs), 0.5)]
+    return np.r_[:h, h + inputs], scales
+
+
+def _domain(
+    ridge: _Ridge,
+    basis: Floats,
+    used: NDArray[np.intp],
+    scales: Floats,
+    ends: tuple[Floats, Floats],
+    penalty: float,
+) -> Domain:
+    """With the leverage as the doubt."""
+    reach = 1 / np.sqrt(ridge.strengths[0] + penalty)
+    whitening = np.asarray(np.linalg.qr((ridge.axes[0] * reach).T, mode="r"))  # A triangle halves the file.
+    factors = np.zeros((len(used), basis.shape[1]))
+    factors[:, used], factors[:, -1] = whitening * scales, -whitening @ ridge.means[0, 0]
+    doubts = np.square(ridge.scores[0]) @ reach**2 + 1 / len(basis)
+    unseen = doubts / (1 - doubts.clip(0, 0.9))
+    most = max(1.01 * doubts.max(), tuning.OUTSIDE * np.quantile(unseen, 0.99))
+    return Domain(*ends, factors, np.ones(len(used)), 1 / len(basis), float(most))
+
+
+def _enlarged_to_held_out(
+    errors: Floats, places: NDArray[np.intp], missed: Floats, weights: Floats, seen: bool
+) -> Floats:
+    """The network's residuals (n, m), brought to the size of the errors `missed` (v, m) at held-out places.
+
+    `seen` says that the network was fitted to those rows afterwards.
+    """
+    fitted = np.zeros(len(errors), bool) if seen else np.ones(len(errors), bool)
+    fitted[places] = seen
+    fitted |= not fitted.any()
+    ratio = _typical(missed, weights[places]) / _typical(errors[fitted], weights[fitted])
+    # The closer the fit, the less its residuals say about its errors.
+    share = np.minimum(1, tuning.TRUSTED_RATIO / ratio) * seen
+    errors = errors * ratio
+    errors[places] = share * errors[places] + (1 - share) * missed
+    errors *= _typical(missed, weights[places]) / _typical(errors[places], weights[places])
+    return errors * correction(ratio**seen, len(places))
+
+
+def _enlarged_for_freedom(rows: Rows, outputs: Floats, freedom: float) -> Floats:
+    """Residuals (n, m) enlarged for what was fitted, or a constant's if too few rows are to spare."""
+    spare = len(rows) - freedom
+    if spare < max(3, len(rows) / 10):
+        return rows.Y - np.average(rows.Y, 0, rows.weights)
+    return (rows.Y - outputs) * (len(rows) / spare) ** 0.5
+
+
+def _typical(errors: Floats, weights: Floats) -> Floats:
+    """The mean size (m,) of errors (n, m), which a few wild ones do not sway."""
+    sizes = np.abs(errors)
+    capped = np.minimum(sizes, np.quantile(sizes, 0.97, axis=0, method="higher"))
+    return np.average(0.999 * capped + 0.001 * np.minimum(sizes, 1), 0, weights) + _TINY
+
+
+def _knots(outputs: Floats) -> Floats:
+    """Quantiles (t, m) of the outputs (n, m), set apart so that they rise strictly."""
+    knots = np.quantile(outputs, _KNOT_LEVELS, axis=0)
+    return knots + np.arange(len(knots))[:, None] * 1e-6 * (1 + np.abs(knots).max(axis=0))
+
+
+def _quantiles(values: Floats, weights: Floats) -> Floats:
+    """The quantiles at SCORES of errors (n,) of variance 1. The fewer they are, the nearer to Student's."""
+    n, order = len(values), np.argsort(values, kind="stable")
+    # A new value falls in each of the n + 1 gaps alike.
+    levels = (weights[order].cumsum() - weights[order] / 2 + 0.5) / (n + 1)
+    found = np.interp(_LEVELS, levels, values[order])
+    within = SCORES.clip(NormalDist().inv_cdf(levels[0]), NormalDist().inv_cdf(levels[-1]))
+    found += (SCORES - within) * np.maximum(1, np.abs(found) / np.abs(within).clip(1))
+    student = SCORES + (SCORES**3 + SCORES) / (4 * max(n - 1, 3))  # To first order in 1 / n.
+    return student + n / (n + 30) * (found - student)
