@@ -17,9 +17,10 @@ if TYPE_CHECKING:
     from .genome.fitness import Fitness as Fitness
     from .genome.individual import Individual as Individual
     from .genome.vector import on_vector as on_vector
+    from .model.ensemble import Ensemble as Ensemble
+    from .model.ensemble import average as average
     from .model.file import load as load
     from .model.network import RBFNetwork as RBFNetwork
-    from .model.network import average as average
     from .settings.config import Config as Config
     from .settings.operator import Operator as Operator
     from .study.comparison import compare as compare
@@ -30,6 +31,7 @@ __version__ = "0.1.0"
 # Each name is imported when first used, so that `import rbf_evo` does not wait for numba.
 _HOMES = {
     "Config": "settings.config",
+    "Ensemble": "model.ensemble",
     "Fitness": "genome.fitness",
     "Generation": "evolution.progress",
     "Individual": "genome.individual",
@@ -40,7 +42,7 @@ _HOMES = {
     "RBFNetwork": "model.network",
     "RBFRegressor": "estimators",
     "Result": "evolution.result",
-    "average": "model.network",
+    "average": "model.ensemble",
     "check_operator": "api.check",
     "compare": "study.comparison",
     "evolve": "api.evolve",

@@ -112,6 +112,14 @@ def _export(parser: argparse.ArgumentParser) -> None:
     _model(parser)
     parser.add_argument("--to", metavar="FORMAT", required=True, help="onnx, c (C99) or python (NumPy)")
     parser.add_argument("--out", metavar="FILE", required=True, help="the file to write")
+    add = parser.add_argument_group("for C and ONNX").add_argument
+    add("--prefix", metavar="NAME", help="start every name with this, so that several models fit together")
+    add(
+        "--precision",
+        metavar="KIND",
+        help="float64 (default), float32, or mixed: float32 behind rows and answers of float64",
+    )
+    add("--coverage", metavar="SHARE", type=float, help="add the uncertainty, with intervals such as 0.9")
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:

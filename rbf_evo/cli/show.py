@@ -4,17 +4,21 @@ from argparse import Namespace
 
 from ..model.columns.remarks import counted
 from ..model.columns.spelling import listed
+from ..model.ensemble import members_of
 from ..model.file import load
 from ..model.network import RBFNetwork
 
 
 def run(arguments: Namespace) -> None:
     network = load(arguments.model)
-    lines = describe(network)
+    members = members_of(network)
+    # An ensemble's members share their task and inputs.
+    task, _, inputs = describe(members[0])
+    lines = [task, *(describe(it)[1] for it in members), inputs]
     if network.columns:
         lines += network.columns.describe()
     if arguments.units:
-        lines += ["", *_centres(network)]
+        lines += [line for it in members for line in ("", *_centres(it))]
     if arguments.data:
         from .predict import read_rows  # It needs pandas, which the rest does not.
 

@@ -13,18 +13,18 @@ from .target import MOST_EXPONENT
 from .uncertainty import Noise, Uncertainty
 
 if TYPE_CHECKING:
-    from .network import RBFNetwork
+    from .base import Model
 
 Answer = Callable[[Floats], NDArray[Any]]
 
 
-def stored(network: RBFNetwork) -> Uncertainty | None:
+def stored(network: Model) -> Uncertainty | None:
     """The network's uncertainty, unless units have since been added or removed."""
-    sizes = network.n_units, network.n_inputs, len(network.bias)
+    sizes = network.n_units, network.n_inputs, len(network.target.offset)
     return network.uncertainty if network.uncertainty and network.uncertainty.suits(*sizes) else None
 
 
-def values_and_deviations(network: RBFNetwork) -> Answer:
+def values_and_deviations(network: Model) -> Answer:
     """Predictions and standard deviations, along a last axis of 2."""
     uncertainty, target = _with_noise(network, "return_std")[0], network.target
 
@@ -38,7 +38,7 @@ def values_and_deviations(network: RBFNetwork) -> Answer:
     return answer
 
 
-def interval(network: RBFNetwork, coverage: float) -> Answer:
+def interval(network: Model, coverage: float) -> Answer:
     """The low and high ends, along a last axis of 2."""
     uncertainty, noise = _with_noise(network, "predict_interval")
     sides = noise.multipliers(coverage)
@@ -51,12 +51,12 @@ def interval(network: RBFNetwork, coverage: float) -> Answer:
     return answer
 
 
-def outside(network: RBFNetwork) -> Answer:
-    domain = _required(network, "outside").domain
+def outside(network: Model) -> Answer:
+    domain = required(network, "outside").domain
     return lambda rows: domain.outside(rows, network.basis(rows)[0])
 
 
-def _required(network: RBFNetwork, use: str) -> Uncertainty:
+def required(network: Model, use: str) -> Uncertainty:
     uncertainty = stored(network)
     if uncertainty is None:
         raise ValueError(
@@ -67,9 +67,9 @@ def _required(network: RBFNetwork, use: str) -> Uncertainty:
     return uncertainty
 
 
-def _with_noise(network: RBFNetwork, use: str) -> tuple[Uncertainty, Noise]:
+def _with_noise(network: Model, use: str) -> tuple[Uncertainty, Noise]:
     if network.labels is not None:
         raise ValueError(f"{use} is for regression: a classifier gives its uncertainty by predict_proba")
-    uncertainty = _required(network, use)
+    uncertainty = required(network, use)
     assert uncertainty.noise is not None
     return uncertainty, uncertainty.noise

@@ -13,10 +13,12 @@ from ..choices import one_of
 from ..kernels.compile import Floats
 from . import bands
 from .atomic import write_atomically
+from .base import Model
 from .beyond import Beyond
 from .columns import Columns, Layout
 from .columns.calendar import DAY, WEEK, YEAR
 from .columns.column import IS_MISSING, KINDS, VALUE, WAVE, WHOLE_DAYS, Column, Input
+from .ensemble import Ensemble
 from .labels import label_type, plain_labels, read_labels
 from .network import RBFNetwork
 from .scaling import FIELDS, Scaling
@@ -32,7 +34,7 @@ _TARGET_ARRAYS = ("offset", "scale", "bend", "floor")
 _NONE = type(None)
 
 
-def save(network: RBFNetwork, path: str | os.PathLike[str]) -> None:
+def save(network: Model, path: str | os.PathLike[str]) -> None:
     """Write the network as JSON. If that fails, an older file at `path` is left as it was."""
     document = to_document(network)
     lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
@@ -42,22 +44,28 @@ def save(network: RBFNetwork, path: str | os.PathLike[str]) -> None:
     write_atomically(path, data)
 
 
-def load(path: str | os.PathLike[str]) -> RBFNetwork:
-    """Read a network that `save` wrote. No code in the file is ever run."""
+def load(path: str | os.PathLike[str]) -> RBFNetwork | Any:
+    """Read a network, or an `Ensemble`, that `save` wrote. No code in the file is ever run."""
     try:
         return from_document(_read_json(path))
     except ValueError as error:
         raise ValueError(f"cannot load {os.fspath(path)}: {error}") from None
 
 
-def to_document(network: RBFNetwork) -> dict[str, Any]:
-    """The network as the plain dicts, lists, numbers and text of its file, checksum included."""
+def to_document(model: Model) -> dict[str, Any]:
+    """The model as the plain dicts, lists, numbers and text of its file, checksum included."""
+    document = {"format": FORMAT, "version": VERSION} | _plain_model(model)
+    _read_model(document)  # What could not be loaded is not written.
+    return document | {"checksum": checksum(document)}
+
+
+def _plain_model(network: Any) -> dict[str, Any]:
+    if isinstance(network, Ensemble):
+        return {"shares": list(network.shares), "members": list(map(_plain_model, network.members))}
     network.check()
     target, columns = network.target, network.columns
     arrays = network.arrays() | {"norms": network.compact_norms}
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
+    return {
         "activation": network.activation,
         "columns": columns and json.loads(json.dumps(asdict(columns))),
         "scaling": dict(zip(FIELDS, network.scaling.table.tolist(), strict=True)),
@@ -74,11 +82,9 @@ def to_document(network: RBFNetwork) -> dict[str, Any]:
         **{name: arrays[name].astype(float).tolist() for name in _ARRAYS},
         "uncertainty": _plain_uncertainty(bands.stored(network)),
     }
-    _read_network(document)  # What could not be loaded is not written.
-    return document | {"checksum": checksum(document)}
 
 
-def from_document(document: Any) -> RBFNetwork:
+def from_document(document: Any) -> RBFNetwork | Any:
     """The network that `to_document` described, or a ValueError that says what is wrong."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError("it is not an rbf_evo model file")
@@ -90,7 +96,7 @@ def from_document(document: Any) -> RBFNetwork:
     if document.get("checksum") != checksum(document):
         raise ValueError("it was altered or damaged after it was saved: the checksum does not match")
     try:
-        return _read_network(_from_version_1(document) if version == 1 else document)
+        return _read_model(_from_version_1(document) if version == 1 else document)
     except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"it is damaged: {error}") from None
 
@@ -165,6 +171,13 @@ def _numbers(values: Any, key: str, shape: tuple[int, ...] | None = None) -> Flo
 def _rows(record: Any, key: str, width: int) -> list[list[float]]:
     rows = _field(record, key, list)
     return rows and _numbers(rows, key, (len(rows), width)).tolist()
+
+
+def _read_model(document: dict[str, Any]) -> Model:
+    if "members" not in document:
+        return _read_network(document)
+    members = list(map(_read_network, _field(document, "members", list)))
+    return Ensemble(members, _numbers(_field(document, "shares", list), "shares", (len(members),)).tolist())
 
 
 def _read_network(document: dict[str, Any]) -> RBFNetwork:

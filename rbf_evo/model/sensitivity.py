@@ -6,17 +6,18 @@ import numpy as np
 
 from ..kernels.compile import Floats
 from .arrays import finite_floats
+from .base import Model
 from .network import RBFNetwork
 from .target import probabilities
 
 _MOST_ROWS = 2000
 
 
-def gradient(network: RBFNetwork, rows: Floats) -> Floats:
-    """See `RBFNetwork.gradient`."""
+def slopes(network: RBFNetwork, rows: Floats) -> tuple[Floats, Floats]:
+    """See `Model.slopes`."""
     (n, d), (h, m) = rows.shape, network.weights.shape
     details = np.empty((2 * h + d, n))
-    outputs, slopes = network.outputs(rows, details), details[:h]
+    outputs, by_distance = network.outputs(rows, details), details[:h]
     held = rows if network.beyond is None else network.beyond.held(rows)
     scaled, norms = network.scaling.apply(held)[1].T, network.compact_norms
     by_scaled = np.zeros((m, d * n))
@@ -27,7 +28,7 @@ def gradient(network: RBFNetwork, rows: Floats) -> Floats:
         pulls = scaled - network.centers[units, :, None]
         norm = norms[units]
         pulls = norm[:, :, None] ** 2 * pulls if norm.ndim == 2 else (norm.mT @ norm) @ pulls
-        pulls *= slopes[units, None]
+        pulls *= by_distance[units, None]
         by_scaled += (2 * network.weights[units].T / network.widths[units] ** 2) @ pulls.reshape(
             len(norm), -1
         )
@@ -36,16 +37,22 @@ def gradient(network: RBFNetwork, rows: Floats) -> Floats:
     result += network.linear.T * by_straight[:, None]
     if network.beyond is not None:
         network.beyond.chain(rows, result)
+    return outputs, result
+
+
+def gradient(network: Model, rows: Floats) -> Floats:
+    """See `Model.gradient`."""
+    outputs, result = network.slopes(rows)
     if network.labels is None:
         result *= network.target.slopes(outputs)[:, :, None]
         return result[:, 0] if network.target.flat else result
-    if m == 1:
+    if outputs.shape[1] == 1:
         result = np.concatenate([np.zeros_like(result), result], axis=1)
     shares = probabilities(outputs)[:, :, None]
     return shares * (result - (shares * result).sum(axis=1, keepdims=True))
 
 
-def influence(network: RBFNetwork, X: Any) -> dict[str | int, float]:
+def influence(network: Model, X: Any) -> dict[str | int, float]:
     """Shares of the mean squared change in the answers when an input is taken from another row.
 
     This is Sobol's total effect. Unlike a mean gradient, it is also right for flags and categories.

@@ -1,19 +1,19 @@
 """The export as one Python file that needs only NumPy."""
 
 import inspect
+import re
 from string import Template
-from textwrap import fill
+from textwrap import fill, indent
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from ...kernels.activations import FORMULAS
+from .. import bands, labels
+from ..base import Model
 from ..columns import Columns, spelling
-from ..columns.column import VALUE
-from ..labels import label_type, plain_labels
-from ..network import RBFNetwork
-from ..scaling import FIELDS
-from .parts import metrics, recipe
+from ..uncertainty import SCORES
+from .program import NUMPY, PRIMITIVES, Program
 
 _CHUNK_CELLS = 2**16
 
@@ -23,28 +23,36 @@ _FILE = Template('''\
 import warnings
 
 import numpy as np
-from numpy import exp, sqrt
+from numpy import $imports
 $reader
 
-def _outputs(x):
-    u = (np.clip(x, LOW, HIGH) - OFFSET) / SCALE
-    z, bent = u.copy(), BEND != 0
-    z[:, bent] = GAIN[bent] * np.arcsinh(BEND[bent] * (u[:, bent] - PIVOT[bent])) + SHIFT[bent]
-    apart = z.T.copy() - CENTERS[:, :, None]
-    apart = $stretched
-    s = np.einsum("jkn,jkn->jn", apart, apart)
-    return ($formula).T @ WEIGHTS + u @ LINEAR + BIAS
+def inner(values):
+    return values.astype(float, copy=False)
 
 
-def _by_chunks(X, answer):
+outer = inner
+
+
+$primitives
+
+def _answers(X$parameters):
+    """Each answer in turn, for rows of codes."""
+$steps
+
+def _by_chunks(X, *wanted, **options):
     """A few rows at a time, so that memory does not grow with their number."""
-    rows = _rows(X)
+    rows, found = _rows(X), {}
     for start in range(0, len(rows) or 1, $chunk):
-        part = answer(_outputs(_inputs(rows[start : start + $chunk], start)))
-        if start == 0:
-            whole = np.empty((len(rows), *part.shape[1:]), part.dtype)
-        whole[start : start + $chunk] = part
-    return whole
+        answers = _answers(_inputs(rows[start : start + $chunk], start), **options)
+        with np.errstate(all="ignore"):  # Both sides of a `where` are computed.
+            for name, part in answers:
+                if name in wanted:
+                    if start == 0:
+                        found[name] = np.empty((len(rows), part.shape[1]), part.dtype)
+                    found[name][start : start + $chunk] = part
+                if name == wanted[-1]:
+                    break
+    return [found[name] for name in wanted]
 
 $functions
 
@@ -55,8 +63,8 @@ _ARRAY_READER = """
 
 def _rows(X):
     rows = np.asarray(X)
-    if rows.ndim != 2 or rows.shape[1] != len(LOW):
-        raise ValueError(f"X must have the shape (rows, {len(LOW)}), not {rows.shape}")
+    if rows.ndim != 2 or rows.shape[1] != N_COLUMNS:
+        raise ValueError(f"X must have the shape (rows, {N_COLUMNS}), not {rows.shape}")
     return rows
 
 
@@ -67,18 +75,18 @@ def _inputs(rows, start):
     return x
 """
 
-_TABLE_READER = f'''
+_TABLE_READER = '''
 
 def _rows(X):
     """One number for each cell of a DataFrame, of a dict of columns, or of rows in the order of COLUMNS."""
-    if hasattr(X, "keys"):
-        labels = list(X.keys())
+    if hasattr(X, "keys") or hasattr(X, "columns"):
+        labels = list(X.keys() if hasattr(X, "keys") else getattr(X, "column_names", X.columns))
         table = [X[labels[place]] for place in find_columns(COLUMNS, labels, OTHER_COLUMNS)]
     else:
         rows = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
         if rows.ndim != 2 or rows.shape[1] != len(COLUMNS):
-            raise ValueError(f"X must have the shape (rows, {{len(COLUMNS)}}), not {{rows.shape}}")
-        if rows.dtype.kind in "biuf" and set(KINDS) <= {{"number", "flag"}}:
+            raise ValueError(f"X must have the shape (rows, {len(COLUMNS)}), not {rows.shape}")
+        if rows.dtype.kind in "biuf" and set(KINDS) <= {"number", "flag"}:
             return rows
         table = rows.T
     return np.column_stack(list(map(_codes, table, COLUMNS, KINDS, CATEGORIES, DAY_FIRST)))
@@ -88,6 +96,10 @@ def _codes(cells, name, kind, levels, day_first):
     cells = np.array(cells, dtype=object) if isinstance(cells, (list, tuple)) else np.asarray(cells)
     if kind in ("number", "flag") and cells.dtype.kind in "biufm":
         return cells / np.timedelta64(1, "s") if cells.dtype.kind == "m" else cells.astype(float)
+    if kind == "date" and cells.dtype.kind == "M":
+        return (cells.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "s")
+    if kind == "date":
+        cells = [getattr(cell, "start_time", cell) for cell in cells]  # A period counts as its start.
     words = [
         "" if cell is None or str(cell) in ("<NA>", "NaT") or cell != cell else text(cell) for cell in cells
     ]
@@ -95,84 +107,109 @@ def _codes(cells, name, kind, levels, day_first):
     day_first = is_day_first(distinct, day_first)
     readers = dict(number=number, flag=flag, date=lambda word: seconds(word, day_first))
     read = readers.get(kind) or level_finder(levels)
-    known = {{word: read(word) for word in distinct}}
+    known = {word: read(word) for word in distinct}
     codes = np.array([known[word] for word in words], dtype=float)
     blanks = BLANKS if kind == "category" else NO_VALUE
     if strays := [int(row) for row in np.flatnonzero(np.isnan(codes)) if words[row].lower() not in blanks]:
         warnings.warn(
-            f"column {{name!r}} has unknown cells such as {{words[strays[0]]!r}}, "
-            f"treated as missing in rows {{listed(strays)}}"
+            f"column {name!r} has unknown cells such as {words[strays[0]]!r}, "
+            f"treated as missing in rows {listed(strays)}"
         )
     return codes
 
 
 def _inputs(rows, start):
     for row, column in np.argwhere(np.isinf(rows))[:1]:
-        raise ValueError(f"infinity in row {{start + row}}, column {{COLUMNS[column]!r}}")
-    codes = rows[:, SOURCE].astype(float)
-    return np.where(np.isnan(codes), FILL, np.where(TAKE == {VALUE}, codes, codes == TAKE))
+        raise ValueError(f"infinity in row {start + row}, column {COLUMNS[column]!r}")
+    return rows.astype(float)
 '''
 
 _REGRESSION = '''
 def predict(X):
     """Values in the targets' own units, for raw rows."""
-    return _by_chunks(X, lambda outputs: outputs * TARGET_SCALE + TARGET_OFFSET){}
+    return _by_chunks(X, "prediction")[0]$flat
+'''
+
+_UNCERTAIN_REGRESSION = '''
+def predict(X, return_std=False):
+    """Values in the targets' own units, for raw rows; or those and the deviations of new observations."""
+    if return_std:
+        return tuple(it$flat for it in _by_chunks(X, "prediction", "std"))
+    return _by_chunks(X, "prediction")[0]$flat
+
+
+def predict_interval(X, coverage=0.9):
+    """The low and high ends that hold this share of new observations."""
+    from statistics import NormalDist
+
+    if not 0 < coverage < 1:
+        raise ValueError(f"coverage must be a share between 0 and 1, such as 0.9, not {coverage!r}")
+    score = -NormalDist().inv_cdf((1 - coverage) / 2)
+    ends = np.transpose([np.interp([-score, score], SCORES, it) for it in QUANTILES.T])
+    down, up = max(score / SCORES[-1], 1) * ends
+    return tuple(it$flat for it in _by_chunks(X, "low", "high", DOWN=down.clip(max=0), UP=up.clip(0)))
 '''
 
 _CLASSIFIER = '''
-def _logits(outputs):
-    """Of two classes, the first has the logit 0."""
-    return np.column_stack([np.zeros(len(outputs)), outputs]) if outputs.shape[1] == 1 else outputs
-
-
 def predict(X):
     """The likeliest of LABELS (n,), for raw rows."""
-    return _by_chunks(X, lambda outputs: LABELS[_logits(outputs).argmax(axis=1)])
+    return LABELS[_by_chunks(X, "prediction")[0][:, 0]]
 
 
 def predict_proba(X):
     """Probabilities (n, classes) in the order of LABELS, for raw rows."""
+    return _by_chunks(X, "probabilities")[0]
+'''
 
-    def softmax(outputs):
-        logits = _logits(outputs)
-        odds = exp(logits - logits.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+_OUTSIDE = '''
 
-    return _by_chunks(X, softmax)
+def outside(X):
+    """Which rows (n,) lie past an input's training range, or combine inputs as no training row did."""
+    return _by_chunks(X, "outside")[0][:, 0]
 '''
 
 
-def render(network: RBFNetwork) -> bytes:
-    columns, target, metric = network.columns, network.target, metrics(network)
-    arrays = dict(zip(FIELDS, network.scaling.table, strict=True)) | {
-        "centers": network.centers,
-        "metrics": metric,
-        "weights": network.weights,
-        "linear": network.linear,
-        "bias": network.bias,
-    }
+def render(model: Model, program: Program, prefix: str | None) -> bytes:
+    target, uncertainty, arrays = model.target, bands.stored(model), dict(program.constants)
     constants = [f"TARGETS = {target.names and [str(name) for name in target.names]!a}"]
-    if target.labels is None:
-        arrays |= {"target_offset": target.offset, "target_scale": target.scale}
-        functions = _REGRESSION.format("[:, 0]" if target.flat else "")
-    else:
-        dtype = label_type(target.labels) if target.labels.dtype.kind in "biuf" else None
-        constants.append(f"LABELS = np.array({plain_labels(target.labels)!a}, dtype={dtype!r})")
-        functions = _CLASSIFIER
-    reader = _ARRAY_READER
-    if columns:
-        constants += _column_constants(columns)
-        arrays |= {name: getattr(recipe(columns), name) for name in ("source", "take", "fill")}
-        reader = inspect.getsource(spelling).split('"""', 2)[2][1:] + _TABLE_READER
-    constants += [_array(name, values) for name, values in arrays.items()]
+    constants += _column_constants(model.columns) if model.columns else [f"N_COLUMNS = {program.columns}"]
+    reader = _source(spelling) + _TABLE_READER if model.columns else _ARRAY_READER
+    functions, parameters = _REGRESSION, ""
+    if target.labels is not None:
+        functions, kind, plain = (
+            _CLASSIFIER,
+            labels.label_type(target.labels),
+            labels.plain_labels(target.labels),
+        )
+        if re.fullmatch(r"str|object|bool|(float|u?int)\d+", kind):
+            constants.append(f"LABELS = np.array({plain!a}, dtype={kind!r})")
+        else:
+            reader = _source(labels) + reader
+            constants.append(f"LABELS = read_labels({plain!a}, {kind!r})")
+    elif uncertainty and uncertainty.noise:
+        functions, parameters = _UNCERTAIN_REGRESSION, ", DOWN=None, UP=None"
+        arrays |= {"SCORES": SCORES, "QUANTILES": uncertainty.noise.quantiles}
+        del arrays["DOWN"], arrays["UP"]
+    called = set(re.findall(r"(\w+)\(", program.source))
+    imports = (
+        name if name == known else f"{known} as {name}" for name, known in NUMPY.items() if name in called
+    )
+    widest = max(values.size for name, values in arrays.items() if name.startswith("CENTERS"))
     return _FILE.substitute(
+        imports=", ".join(imports),
         reader=reader,
-        stretched="METRICS @ apart" if metric.ndim == 3 else "METRICS[:, :, None] * apart",
-        formula=FORMULAS[network.activation],
-        chunk=max(32, _CHUNK_CELLS // network.centers.size),
-        functions=functions,
-        constants="\n".join(constants),
-    ).encode("ascii")
+        primitives="\n\n".join(inspect.getsource(it) for name, it in PRIMITIVES.items() if name in called),
+        parameters=parameters,
+        steps=indent(program.source, "    "),
+        chunk=max(32, _CHUNK_CELLS // widest),
+        functions=functions.replace("$flat", "[:, 0]" * target.flat) + _OUTSIDE * bool(uncertainty),
+        constants="\n".join([*constants, *(_array(name, values) for name, values in arrays.items())]),
+    ).encode()
+
+
+def _source(module: ModuleType) -> str:
+    """A module's code without its docstring."""
+    return inspect.getsource(module).split('"""', 2)[2][1:]
 
 
 def _column_constants(columns: Columns) -> list[str]:
@@ -187,5 +224,11 @@ def _column_constants(columns: Columns) -> list[str]:
 
 
 def _array(name: str, values: Any) -> str:
-    body = fill(repr(np.asarray(values).tolist()), 110, initial_indent="    ", subsequent_indent="    ")
-    return f"{name.upper()} = np.array(\n{body}\n)"
+    body = fill(
+        repr(np.asarray(values).tolist()),
+        110,
+        initial_indent="    ",
+        subsequent_indent="    ",
+        break_on_hyphens=False,
+    )
+    return f"{name} = np.array(\n{body}\n)"

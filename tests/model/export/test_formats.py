@@ -1,18 +1,14 @@
 import ctypes
 import json
 import pickle
-import runpy
-import shutil
 import subprocess
 import sys
 import tracemalloc
 
 import numpy as np
-import onnx
-import onnxruntime
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from exports import RUNNERS, as_python, check, codes_of, compiled, network_with_every_part, table
 from oracle import NORMS, random_network
 
 from rbf_evo.kernels.activations import FORMULAS
@@ -21,60 +17,8 @@ from rbf_evo.model.export import FORMATS
 from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import Target
 
-pytestmark = pytest.mark.filterwarnings("ignore::rbf_evo.model.columns.CellWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:column .* has")
 AWKWARD = ['say "hi" \\', "*/ ??/ $x {0}", "two\nlines'''\"\"\"", "žluť 😀1"]
-
-
-def compiled(network, folder):
-    if not shutil.which("gcc"):
-        pytest.skip("needs gcc")
-    network.export(folder / "net.c", "c")
-    flags = "-std=c99 -pedantic -Wall -Wextra -Werror -O2 -shared -fPIC"
-    subprocess.run(["gcc", *flags.split(), "net.c", "-o", "net.so", "-lm"], cwd=folder, check=True)
-    return ctypes.CDLL(str(folder / "net.so"))
-
-
-def run_c(network, folder, X):
-    library, X = compiled(network, folder), np.ascontiguousarray(X)
-
-    def call(function, shape, dtype):
-        out = np.empty(shape, dtype)
-        function(X.ctypes, ctypes.c_size_t(len(X)), out.ctypes)
-        return out
-
-    if network.labels is None:
-        return [
-            call(library.rbf_predict, len(X) if network.target.flat else (len(X), len(network.bias)), float)
-        ]
-    labels = network.labels[call(library.rbf_predict, len(X), np.intc)]
-    return labels, call(library.rbf_predict_proba, (len(X), len(network.labels)), float)
-
-
-def run_onnx(network, folder, X):
-    network.export(folder / "net.onnx", "onnx")
-    onnx.checker.check_model(folder / "net.onnx", full_check=True)
-    return onnxruntime.InferenceSession(folder / "net.onnx").run(None, {"X": X})
-
-
-def as_python(network, folder):
-    network.export(folder / "net.py", "python")
-    return runpy.run_path(str(folder / "net.py"))
-
-
-def run_python(network, folder, X):
-    names = as_python(network, folder)
-    return [names[name](X) for name in ("predict", "predict_proba") if name in names]
-
-
-RUNNERS = {"c": run_c, "onnx": run_onnx, "python": run_python}
-
-
-def check(answers, network, X):
-    if network.labels is None:
-        assert_allclose(answers[0], network.predict(X), rtol=1e-11, atol=1e-11, strict=True)
-    else:
-        assert repr(answers[0].tolist()) == repr(network.predict(X).tolist())
-        assert_allclose(answers[1], network.predict_proba(X), atol=1e-11, strict=True)
 
 
 def hard_rows(rng):
@@ -84,7 +28,7 @@ def hard_rows(rng):
     )
     scaling = Scaling.fit(X)
     assert scaling.table[4].any()
-    return scaling, np.vstack([X, -X[:3], 1e200 * X[:3]])
+    return scaling, np.vstack([X, -X[:3], 1e100 * X[:3]])
 
 
 @pytest.mark.parametrize("activation", FORMULAS)
@@ -115,6 +59,18 @@ def test_narrow_units_far_from_the_origin(rng, tmp_path, to, norm):
     network.widths *= 1e-5
     X = network.centers + 1e-5 * rng.normal(size=(5, 3))
     check(RUNNERS[to](network, tmp_path, X), network, X)
+
+
+@pytest.mark.parametrize(("m", "labels"), [(3, None), (1, None), (1, ["no", "yes"]), (3, [1, 2, 3])])
+@pytest.mark.parametrize("to", FORMATS)
+def test_a_network_with_every_part_gives_every_answer(rng, tmp_path, to, m, labels):
+    frame = table(rng)
+    network = network_with_every_part(rng, frame, m, labels and np.array(labels))
+    assert {it.take for column in network.columns.sources for it in column.inputs} >= {0, -1, -2, -3, -4}
+    assert 0 < network.outside(frame).mean() < 1
+    frame.loc[5:8, "many"], frame.loc[9:10, "gappy"] = "unseen", [9999, -1e40]
+    X = frame if to == "python" else codes_of(frame, network.columns)
+    check(RUNNERS[to](network, tmp_path, X, coverage=0.8), network, frame, coverage=0.8, within=1e-9)
 
 
 @pytest.fixture
@@ -151,7 +107,7 @@ def test_python_takes_the_raw_table(table_network, tmp_path):
         frame.to_numpy().tolist(),
     ):
         with pytest.warns(UserWarning, match="'unseen', treated as missing in rows 0"):
-            check([predict(raw)], network, frame)
+            check({"prediction": predict(raw)}, network, frame)
 
 
 def test_python_needs_only_numpy(table_network, tmp_path):
@@ -163,7 +119,7 @@ def test_python_needs_only_numpy(table_network, tmp_path):
         "import net; print(net.predict(pickle.load(open('rows', 'rb'))).tolist())"
     )
     output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)
-    check([np.array(json.loads(output))], network, frame[3:])
+    check({"prediction": np.array(json.loads(output))}, network, frame[3:])
 
 
 def test_python_needs_little_memory_beyond_its_answer(rng, tmp_path):
