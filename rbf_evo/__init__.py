@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from .model.network import RBFNetwork as RBFNetwork
     from .settings.config import Config as Config
     from .settings.operator import Operator as Operator
-    from .study.comparison import compare as compare
+    from .study.compare import compare as compare
     from .supervised.problem import Problem as Problem
 
 __version__ = "0.1.0"
@@ -44,7 +44,7 @@ _HOMES = {
     "Result": "evolution.result",
     "average": "model.ensemble",
     "check_operator": "api.check",
-    "compare": "study.comparison",
+    "compare": "study.compare",
     "evolve": "api.evolve",
     "load": "model.file",
     "make_toolbox": "api.toolbox",

@@ -125,7 +125,8 @@ def _export(parser: argparse.ArgumentParser) -> None:
 def _compare(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Run each config on the same seeds, splits and budget, and print their errors with a rank\n"
-        "test. A single config is compared with the defaults."
+        "test. A single config is compared with the defaults. All files before the first .toml\n"
+        "are data, and with several the configs are also ranked over them."
     )
     parser.epilog = "example:\n  rbf-evo compare houses.csv small.toml large.toml --target price"
     _training_file(parser)
@@ -135,9 +136,12 @@ def _compare(parser: argparse.ArgumentParser) -> None:
     add(
         "--test-share", metavar="S", type=float, help="of the rows (default: 0.2); 0 compares training errors"
     )
-    add("--plot", metavar="FILE", help="also draw the convergence curves, as PNG, SVG or PDF")
+    add("--metric", metavar="NAME", help="rank by a scikit-learn scorer, such as r2, or by module:function")
+    add("--out", metavar="DIR", help="keep each run there, to resume, and write runs.csv and operators.csv")
+    add("--plot", metavar="FILE", help="draw the curves or, for several DATA, the ranks; PNG, SVG or PDF")
     _workers(parser)
-    add = _budget(parser, "For each run. With none, it is a fixed amount of work.")
+    add = _budget(parser, "For each run. With none, all get the work that the dearest config needs.")
+    add("--evaluations", metavar="N", type=int, help="calls of the fitness")
     add("--work", metavar="FLOPS", type=float, help="floating-point operations, such as 1e10")
     _reading(parser)
 

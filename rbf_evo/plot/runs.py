@@ -20,21 +20,23 @@ if TYPE_CHECKING:
     from ..evolution.result import Result
     from ..study.comparison import Comparison
 
-_UNITS = {"work": "floating-point operations", "seconds": "seconds"}
+_UNITS = {"work": "floating-point operations", "seconds": "seconds", "evaluations": "evaluations"}
 
 
 def convergence(
     result: Result | Comparison, *, against: str | None = None, objective: int = 0, ax: Axes | None = None
 ) -> Axes:
-    """The lowest error so far against "generations", "work" or "seconds".
+    """The lowest error so far against "generations", "work", "evaluations" or "seconds".
 
     For a fitness of your own, the lowest value of one `objective`. For a comparison, each config's
-    median and quartiles, against "work" or "seconds".
+    median and quartiles, against any of the last three; by default what its budget counts.
     """
     from ..evolution.result import Result
 
+    if hasattr(result, "problems"):
+        raise TypeError("curves are drawn for one problem of a study: pass study[problem]")
     if not isinstance(result, Result):
-        return _compared(axes(ax), result, one_of("axis", against or "work", _UNITS))
+        return _compared(axes(ax), result, one_of("axis", against or result.axis, _UNITS))
     units = _UNITS | {"generations": "generation"}
     against = one_of("axis", against or "generations", units)
     label, key = _objective_name(result, objective), f"best_{objective + 1}" if objective else "best"
@@ -43,7 +45,14 @@ def convergence(
         rows, remark = ("validation", "\n(optimised by the search)") if validated else ("training", "")
         label, key = f"{rows} {result.error_name}{remark}", "error"
     generations, work, values = result.logbook.select("gen", "work", key)
-    ax, spent = axes(ax), {"generations": generations, "work": work, "seconds": result.seconds}[against]
+    evaluations = np.cumsum(result.logbook.select("nevals"))
+    spending = {
+        "generations": generations,
+        "work": work,
+        "evaluations": evaluations,
+        "seconds": result.seconds,
+    }
+    ax, spent = axes(ax), spending[against]
     ax.plot(spent, values, drawstyle="steps-post", marker="o" if len(values) < 30 else "", markersize=4)
     _error_axis(ax, label, values)
     ax.locator_params("x", integer=against == "generations", min_n_ticks=1)
@@ -53,13 +62,14 @@ def convergence(
 
 def _compared(ax: Axes, comparison: Comparison, against: str) -> Axes:
     lines, lowest = [], []
-    for name in comparison.runs:
+    for name in comparison.searches:
         points, (lower, median, upper) = comparison.curves(name, against)
         lines += ax.plot(points, median, marker="o", markevery=[-1])
         ax.fill_between(points, lower, upper, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
         lowest += [lower.min(), upper.max()]
-    legend(ax, lines, list(comparison.runs))
-    _error_axis(ax, "error that the search optimised\n(median and quartiles)", lowest)
+    legend(ax, lines, comparison.searches)
+    what = "fitness" if comparison.terms.one_fitness else "error"
+    _error_axis(ax, f"{what} that the search optimised\n(median and quartiles)", lowest)
     ax.set_xlabel(_UNITS[against])
     return ax
 

@@ -1,1 +1,1 @@
-"""Comparing configs."""
+"""Studies: several configs on several problems, with the statistics that a paper needs."""

@@ -100,14 +100,14 @@ def test_compare_ranks_the_configs(command):
         ("predict bare.json houses.csv", 1, "it has 4 columns"),
         ("export bare.json --to pyton --out new", 1, "did you mean 'python'?"),
         ("export bare.json --to c --out bare.json", 1, "is the model itself"),
-        ("compare houses.csv grouped.toml", 1, "cannot use groups"),
+        ("compare houses.csv started.toml", 1, "cannot use initial"),
         ("compare houses.csv area.toml price.toml", 1, "price.toml has target = ['price']"),
         ("compare houses.csv area.toml --plot new/c.png", 1, "there is no folder new"),
     ],
 )
 def test_a_mistake_gives_one_line(command, line, status, message):
     rbf_evo.RBFNetwork([[0]], [1], [[1]], [[1]]).save("bare.json")
-    Path("grouped.toml").write_text('groups = "town"')
+    Path("started.toml").write_text('initial = "bare.json"')
     for name in ("area", "price"):
         Path(f"{name}.toml").write_text(f'target = "{name}"')
     outcome = command(line)

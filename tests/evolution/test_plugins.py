@@ -7,7 +7,7 @@ import pytest
 from deap import tools
 from samples import EXACT, QUICK, bits, rmse
 
-from rbf_evo import Config, Individual, Operator, OperatorError, check_operator, compare, evolve
+from rbf_evo import Config, Individual, Operator, OperatorError, check_operator, evolve
 
 
 @pytest.mark.parametrize(
@@ -224,33 +224,6 @@ def test_shares_are_kept_to_or_follow_the_gain(wave):
     assert useful.uses > useless.uses > 0
     assert useful.successes > 0 == useless.successes
     assert useful.gain_per_work > 0 == useless.gain_per_work
-
-
-def test_compare_ranks_configs_at_an_equal_budget(wave):
-    from scipy.stats import wilcoxon
-
-    configs = {"plain": EXACT.replace(refine=None), "memetic": EXACT}
-    outcome = compare(*wave, configs, seeds=6, work=3e7)
-    assert outcome.ranking == ["memetic", "plain"]
-    assert (
-        outcome.p_value(*configs)
-        == wilcoxon(outcome.errors("plain"), outcome.errors("memetic")).pvalue
-        < 0.05
-    )
-    for run in outcome.runs["plain"]:
-        assert run.work[-2] < 3e7 <= run.work[-1]
-    assert (np.diff(outcome.curves("plain")[1]) <= 0).all()
-    assert (
-        compare(*wave, configs, seeds=6, work=3e7, workers=1).errors("memetic") == outcome.errors("memetic")
-    ).all()
-
-
-def test_compare_without_test_rows_gives_training_errors(wave):
-    outcome = compare(*wave, {"only": EXACT}, seeds=[4], generations=1, test_share=0)
-    assert outcome.errors("only") == pytest.approx(
-        [rmse(evolve(*wave, EXACT, seed=4, generations=1).best, *wave)]
-    )
-    assert "median training error" in str(outcome)
 
 
 def test_an_individual_built_by_hand_joins_the_problem_or_is_refused(wave):

@@ -1,0 +1,119 @@
+"""What a contest is ranked by, and what a reader of its table must be told."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..api.setup import make_search
+from ..checkpoint.fingerprint import fingerprint
+from ..settings.operator import BoundOperator
+from . import baselines
+from .limits import Limits
+from .metrics import Measure
+from .runs import Contest, Run
+from .schedule import naming
+
+
+class Terms(NamedTuple):
+    """What is known before any run. `held_out` says that the test is on cases that no search saw, and
+    `paired` that those decide much of a score. `one_fitness` says that all configs have the same fitness of
+    the user's own. `own_code` names each config's functions whose work is not counted."""
+
+    measure: Measure
+    held_out: bool
+    paired: bool
+    error_name: str
+    one_fitness: bool
+    own_code: dict[str, list[str]]
+    notes: list[str]
+
+
+def terms_of(label: str, contest: Contest, seed: int) -> Terms:
+    """This also raises whatever error setting up a config's search would."""
+    with naming(label):
+        problem, (training, _) = contest.problem, contest.problem.split(seed)
+    fitness, own_code, notes = {}, {}, []
+    for name, config in contest.configs.items():
+        with naming(label, name, seed):
+            operators = make_search(**training.arguments(config), seed=seed).operators
+        fitness[name] = operators["fitness"] if config.has_own_fitness else []
+        every = (it for stage, bound in operators.items() if stage != "finish" for it in bound)
+        own_code[name] = [it.label for it in every if not it.built_in and not _is_deaps(it)]
+    first = next(iter(fitness.values()), [])
+    one_fitness = bool(first) and all(_same(first, it) for it in fitness.values())
+    estimators = {name: it for name, it in contest.entrants.items() if name not in fitness}
+    rows = "test" if problem.held_out else "training"
+    measure = error = Measure("error", f"{rows} error")
+    if problem.metric:
+        measure = Measure("metric", f"{rows} {problem.metric.name}", problem.metric.is_scorer)
+    elif one_fitness and not estimators:
+        sees_rows = any("problem" in it.wants for it in first)
+        measure = Measure("fitness", f"{rows} fitness" if sees_rows else "fitness")
+        if problem.held_out and not sees_rows:
+            notes.append(
+                "The fitness does not name `problem`, so it was not given the test rows. If it holds "
+                "all of X itself, the searches have seen them."
+            )
+    elif any(fitness.values()):
+        cause = "A baseline has no fitness" if one_fitness else "The configs differ in their fitness"
+        notes.append(
+            f"{cause}, so the ranking is by the {error.name}. Pass a `metric` to rank by something else."
+        )
+    if estimators and problem.weights is not None:
+        notes += [
+            f"{name!r} takes no weights, so it was fitted without them."
+            for name, it in estimators.items()
+            if not baselines.weight_keyword(it)
+        ]
+    return Terms(measure, problem.held_out, problem.held_out, error.name, one_fitness, own_code, notes)
+
+
+def on_uses(name: str, runs: list[Run]) -> list[str]:
+    """Which of a config's operators did not run."""
+    idle: dict[int, list[str]] = {}
+    for reports in zip(*(run.operators for run in runs), strict=True):
+        if count := sum(not it.uses for it in reports):
+            idle.setdefault(count, []).append(reports[0].name)
+    return [
+        f"In {name!r}, {', '.join(labels)} never ran"
+        + (f" in {count} of {len(runs)} runs" if count < len(runs) else "")
+        + ": raise the budget or the share."
+        for count, labels in idle.items()
+    ]
+
+
+def on_work(terms: Terms, limits: Limits, runs: dict[str, list[Run]]) -> list[str]:
+    """That the user's own code was free, with the time that it took as far as the clock shows it."""
+    if limits.work is None:
+        return []
+    paces = {name: np.median([it.seconds[-1] / it.work[-1] for it in runs[name]]) for name in terms.own_code}
+    notes = []
+    for name, labels in terms.own_code.items():
+        quickest = min(paces, key=paces.__getitem__)
+        ratio = paces[name] / paces[quickest]
+        notes += [
+            f"A budget in work cannot count your own code: {', '.join(labels)} in {name!r} paid only "
+            "for what it asked of the kit or added to `individual.work`."
+            + f" For the same work, {name!r} took {ratio:.3g} times as long as {quickest!r}."
+            * bool(ratio > 1.5)
+            + " A budget in `max_time` counts it."
+        ] * bool(labels)
+    return notes
+
+
+def on_power(blocks: int, kind: str, least: float) -> list[str]:
+    """`least` is the lowest p-value that the pairwise tests could give."""
+    return [f"With {blocks} {kind}{'s' * (blocks > 1)}, no p-value can be below {min(least, 1):.2g}."] * (
+        least > 0.05
+    )
+
+
+def _is_deaps(operator: BoundOperator) -> bool:
+    return str(getattr(operator.function, "__module__", "")).startswith("deap.")
+
+
+def _same(first: list[BoundOperator], second: list[BoundOperator]) -> bool:
+    def parts(operators: list[BoundOperator]) -> list[object]:
+        return [(it.function, it.share, fingerprint("", it.parameters, {})) for it in operators]
+
+    return parts(first) == parts(second)
