@@ -41,6 +41,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     for name, summary, add_arguments in (
         ("fit", "evolve networks for a data file", _fit),
         ("predict", "write a model's predictions as CSV", _predict),
+        ("score", "judge a model on a file that has the target", _score),
         ("show", "describe a model", _show),
         ("export", "write a model as ONNX, C or Python", _export),
         ("compare", "compare configs over several seeds", _compare),
@@ -83,11 +84,33 @@ def _fit(parser: argparse.ArgumentParser) -> None:
 def _predict(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Write CSV with a header and one row for each row of DATA: the prediction, and for a\n"
-        "classifier the probability of each class. DATA may have its columns in any order."
+        "classifier the probability of each class. DATA may have its columns in any order.\n"
+        "Rows that lie outside what the model has seen are named on standard error."
     )
     parser.epilog = "example:\n  rbf-evo predict run/model.json new.csv > predictions.csv"
     _model(parser)
     parser.add_argument("data", metavar="DATA", help="a file with the model's input columns")
+    add = parser.add_argument_group("further columns").add_argument
+    add("--std", action="store_true", help="the standard deviation of a new observation")
+    add(
+        "--interval",
+        metavar="COVERAGE",
+        nargs="?",
+        type=float,
+        const=0.9,
+        help="the low and high ends that hold this share of new observations (0.9 if not given)",
+    )
+    add("--outside", action="store_true", help="1 for a row outside what the model has seen, else 0")
+    _reading(parser)
+
+
+def _score(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Print scikit-learn's usual metrics for a model's predictions of the rows of DATA."
+    parser.epilog = "example:\n  rbf-evo score run/model.json later.csv"
+    _model(parser)
+    add = parser.add_argument
+    add("data", metavar="DATA", help="a file with the model's input columns and its target")
+    add("--target", metavar="COLUMN", action="append", help="a name or a number (default: as in training)")
     _reading(parser)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..model import bands
 from ..model.columns import CellWarning
 from ..model.file import load
 from ..model.network import RBFNetwork
@@ -25,7 +26,12 @@ def run(arguments: Namespace) -> None:
     for place, chunk in enumerate(
         stream_for_prediction(arguments.data, network, **given(arguments, *READING))
     ):
-        names, columns = zip(*answers(network, chunk.X), strict=True)
+        parts = answers(network, chunk.X, arguments.std, arguments.interval)
+        if arguments.outside or bands.stored(network):
+            outside = network.outside(chunk.X)
+            chunk.table.remarks.add("outside what the model has seen, so less sure:", chunk.X.index[outside])
+            parts += [("outside", outside.astype(float))] * arguments.outside
+        names, columns = zip(*parts, strict=True)
         if place == 0:
             write_csv(sys.stdout, names, ())
         lines = pc.binary_join_element_wise(*map(_written, columns), ",")
@@ -33,12 +39,22 @@ def run(arguments: Namespace) -> None:
     say(*chunk.notes)
 
 
-def answers(network: RBFNetwork, X: Any) -> list[tuple[str, np.ndarray]]:
+def answers(network: RBFNetwork, X: Any, std: bool, coverage: float | None) -> list[tuple[str, np.ndarray]]:
     """The name and the cells (n,) of each column that is written for a chunk of rows."""
+    parts = dict(zip(("", "_std"), network.predict(X, return_std=True), strict=True)) if std else {}
+    ends = (
+        () if coverage is None else zip(("_low", "_high"), network.predict_interval(X, coverage), strict=True)
+    )
     if network.labels is None:
-        values = network.predict(X).reshape(len(X), -1).T
-        unnamed = ["prediction"] if len(values) == 1 else [f"prediction{k + 1}" for k in range(len(values))]
-        return list(zip(network.target.names or unnamed, values, strict=True))
+        parts, count = (parts or {"": network.predict(X)}) | dict(ends), len(network.bias)
+        unnamed = ["prediction"] if count == 1 else [f"prediction{k + 1}" for k in range(count)]
+        return [
+            (name + ending, cells)
+            for ending, values in parts.items()
+            for name, cells in zip(
+                network.target.names or unnamed, values.reshape(len(X), count).T, strict=True
+            )
+        ]
     shares = network.predict_proba(X)
     names = [
         *(network.target.names or ["prediction"]),

@@ -11,7 +11,7 @@ from sklearn import metrics
 from ..evolution.result import table as as_table
 from ..model import bands
 from ..model.columns import CellWarning
-from ..model.columns.column import counted
+from ..model.columns.remarks import counted
 from ..model.columns.spelling import flag, listed, text
 from ..model.file import load
 from ..model.labels import plain_labels
@@ -28,9 +28,8 @@ def run(arguments: Namespace) -> None:
     warnings.simplefilter("ignore", CellWarning)  # The notes say the same, once.
     X, y, notes = read_for_scoring(arguments.data, network, **given(arguments, "target", *READING))
     say(*notes)
-    rows = network.numeric(X)
     if bands.stored(network) and (outside := int(network.outside(X).sum())):
-        say(f"outside what the model has seen: {counted(outside, 'row')} of {len(rows):,}")
+        say(f"outside what the model has seen: {counted(outside, 'row')} of {len(y):,}")
     parts = _regression(network, X, y) if network.labels is None else _classification(network, X, y)
     print("\n\n".join(as_table([[_cell(it) for it in line] for line in part]) for part in parts))
 
@@ -48,7 +47,9 @@ def _regression(network: RBFNetwork, X: Any, y: pd.DataFrame) -> list[list[list[
     ]
     if bands.stored(network):
         low, high = (end.reshape(actual.shape) for end in network.predict_interval(X, _COVERAGE))
-        lines.append([f"share in the {_COVERAGE:.0%} interval", *((low <= actual) & (actual <= high)).mean(0)])
+        lines.append(
+            [f"share in the {_COVERAGE:.0%} interval", *((low <= actual) & (actual <= high)).mean(0)]
+        )
         lines.append(["mean width of that interval", *(high - low).mean(axis=0)])
     return [lines]
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.columns.column import Column, counted
+from ..model.columns.column import Column
+from ..model.columns.remarks import counted
 from ..model.columns.spelling import find_columns
 from ..model.labels import plain_labels
 from ..model.network import RBFNetwork
-from .prediction import read_inputs
+from .prediction import read_for_prediction
 from .table import Table, naming, read_table
 from .targets import read_targets
 from .training import Choice, chosen_places
@@ -21,23 +22,20 @@ def read_for_scoring(
 ) -> tuple[Any, pd.DataFrame, list[str]]:
     """The inputs (n, columns) and targets (n, targets) of the rows that have targets, and notes.
 
-    `target` is as in `read_for_training`, and by default that of training. `options` are those of `read_table`.
+    `target` is by default that of training. `options` are those of `read_chunks`.
     """
-    if network.columns is None:
-        table = read_table(path, **options)
-        X, notes = None, list(table.notes)
-    else:
-        rows = read_inputs(path, network.columns, **options)
-        table, X, notes = rows.table, rows.X, rows.notes
+    rows = read_for_prediction(path, network, **options) if network.columns else None
+    table = rows.table if rows else read_table(path, **options)
     with naming(path):
         count = len(network.bias) if network.labels is None else 1
         places = chosen_places(table, target) or _usual_places(table, network, count)
         if len(places) != count:
             raise ValueError(f"the model has {counted(count, 'target')}, not {len(places)}")
-        like = None if network.labels is None else pd.Series(plain_labels(network.labels))
-        y, _, (_, *more) = read_targets(table, places, "regression" if like is None else "classification", like)
-        X = _other_columns(table, places, network.n_inputs) if X is None else X
-    return X.loc[y.index] if network.columns else X.loc[y.index].to_numpy(), pd.DataFrame(y), notes + more
+        like = pd.Series([0.0] if network.labels is None else plain_labels(network.labels))
+        task = "regression" if network.labels is None else "classification"
+        y = pd.DataFrame(read_targets(table, places, task, table.remarks, like)[0])
+        X = rows.X if rows else _other_columns(table, places, network.n_inputs)
+    return X.loc[y.index], y, table.remarks.lines()
 
 
 def _usual_places(table: Table, network: RBFNetwork, count: int) -> list[int]:
@@ -66,7 +64,9 @@ def _other_columns(table: Table, targets: list[int], count: int) -> pd.DataFrame
     """The inputs of a network that was fitted to a bare array."""
     places = [place for place in range(table.width) if place not in targets]
     if len(places) != count:
-        raise ValueError(f"it has {counted(len(places), 'column')} beside the target, but the model takes {count}")
+        raise ValueError(
+            f"it has {counted(len(places), 'column')} beside the target, but the model takes {count}"
+        )
     columns = [Column(table.names[place], "number").read(table.numbers(place))[0] for place in places]
     for row, place in np.argwhere(np.isnan(columns).T)[:1]:
         raise ValueError(f"column {table.names[places[place]]!r} has no number in row {table.rows[row]}")

@@ -63,8 +63,8 @@ def read_for_training(
     named = [text(choice) for choice in _several(target) if not re.fullmatch(r"[\d,]+", text(choice))]
     table = read_table(path, expected=named, **options)
     with naming(path):
-        targets = _places(table, target) or table.declared.outputs or [table.width - 1]
-        dropped, kept = _places(table, drop), _places(table, keep)
+        targets = chosen_places(table, target) or table.declared.outputs or [table.width - 1]
+        dropped, kept = chosen_places(table, drop), chosen_places(table, keep)
         if both := [table.names[place] for place in targets if place in dropped]:
             raise ValueError(f"column {listed(both)} cannot be both a target and dropped")
         say = table.remarks.add
@@ -75,7 +75,7 @@ def read_for_training(
             say(f"dropped {listed([table.names[place] for place in dropped])}")
         extras: dict[str, Any] = {}
         for use, choice, read in (("sample_weight", sample_weight, _weights), ("groups", groups, _groups)):
-            for place in [] if choice is None else _places(table, choice):
+            for place in [] if choice is None else chosen_places(table, choice):
                 if place in targets or use in extras:
                     raise ValueError(f"{use} must name one column that is not a target, not {choice!r}")
                 roles[place], extras[use] = "dropped", read(table, place, rows)
@@ -102,7 +102,7 @@ def _several(choice: Choice) -> list[str | int]:
     return [choice] if isinstance(choice, str | int) else list(choice)
 
 
-def _places(table: Table, choices: Choice) -> list[int]:
+def chosen_places(table: Table, choices: Choice) -> list[int]:
     places = []
     for choice in _several(choices):
         name, parts = text(choice), list(map(text, str(choice).split(",")))
@@ -113,7 +113,7 @@ def _places(table: Table, choices: Choice) -> list[int]:
                 raise ValueError(f"there is no column {name}: they are numbered from 1 to {table.width}")
             places.append(int(name) - 1)
         elif "," in name and all(it.isdigit() or fold(it) in map(fold, table.names) for it in parts):
-            places += _places(table, parts)
+            places += chosen_places(table, parts)
         elif table.has_header:
             raise ValueError(f"there is no column {name!r}: {suggestion(name, table.names[: table.width])}")
         else:

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rbf_evo
@@ -139,3 +140,18 @@ def test_predict_into_a_closed_pipe(fit, tmp_path):
     messages = [line for line in err.splitlines() if not line.startswith("import time")]
     assert (process.returncode, messages) == (141, ["rbf-evo: the output was closed before all was written"])
     assert not any(name in err for name in ("sklearn", "matplotlib", "deap", "rbf_evo.engine"))
+
+
+def test_predict_gives_bands_and_names_the_rows_outside(houses, fit, command):
+    fit()
+    new = houses.head(4).assign(area=[70, 500, 80, 90], town=["Brno", "Brno", "Zlín", "Plzeň"], noise=0)
+    new.to_csv("new.csv", index=False)
+    _, out, err = command("predict run new.csv")
+    assert out.splitlines()[0] == "price"
+    assert "outside what the model has seen, so less sure: rows 3, 4\n" in err
+    written = pd.read_csv(io.StringIO(command("predict run new.csv --std --interval 0.8 --outside").out))
+    assert list(written) == ["price", "price_std", "price_low", "price_high", "outside"]
+    network, known = rbf_evo.load("run/model.json"), new.drop(2)
+    expected = [*network.predict(known, return_std=True), *network.predict_interval(known, 0.8), [0, 1, 0]]
+    assert np.allclose(written.drop(2).T, expected)
+    assert "between 0 and 1" in command("predict run new.csv --interval 90").err

@@ -24,7 +24,9 @@ def test_a_regression_is_scored_on_the_rows_that_have_a_target(houses, fit, comm
     assert (status, found["rows"]) == (0, ["59"]) and "without a target" in err
     assert float(found["RMSE"][0]) == pytest.approx(np.sqrt(np.mean(misses**2)), rel=1e-5)
     assert float(found["MAE"][0]) == pytest.approx(np.abs(misses).mean(), rel=1e-5)
-    assert float(found["R2"][0]) == pytest.approx(1 - np.mean(misses**2) / houses["price"].var(ddof=0), rel=1e-5)
+    assert float(found["R2"][0]) == pytest.approx(
+        1 - np.mean(misses**2) / houses["price"].var(ddof=0), rel=1e-5
+    )
 
     houses.to_csv("bare.csv", index=False, header=False)
     assert figures(command("score run bare.csv").out)["RMSE"] == found["RMSE"]
@@ -35,7 +37,12 @@ def test_a_regression_is_scored_on_the_rows_that_have_a_target(houses, fit, comm
 
 @pytest.mark.parametrize(
     ("labels", "cells"),
-    [(["no", "yes"], ["no", "yes"]), ([False, True], ["FALSE", "TRUE"]), ([2.0, 4.0], [2, 4]), (["07", "8"],) * 2],
+    [
+        (["no", "yes"], ["no", "yes"]),
+        ([False, True], ["FALSE", "TRUE"]),
+        ([2.0, 4.0], [2, 4]),
+        (["07", "8"],) * 2,
+    ],
 )
 def test_a_classifier_of_an_array_is_scored_by_class(command, labels, cells):
     target = Target(np.zeros(1), np.ones(1), np.array(labels))
@@ -45,7 +52,9 @@ def test_a_classifier_of_an_array_is_scored_by_class(command, labels, cells):
     out = command("score model.json new.csv").out
     found = figures(out)
     assert (found["accuracy"], found["balanced accuracy"]) == (["0.6"], ["0.583333"])
-    assert float(found["log loss"][0]) == pytest.approx(np.log1p(np.exp(x * (1 - 2 * second))).mean(), rel=1e-5)
+    assert float(found["log loss"][0]) == pytest.approx(
+        np.log1p(np.exp(x * (1 - 2 * second))).mean(), rel=1e-5
+    )
     assert found["ROC AUC"] == ["0.833333"]
     assert out.splitlines()[-1].split()[1:] == ["3", "0.666667", "0.666667", "0.666667"]
 

@@ -133,6 +133,15 @@ class Columns:
             inputs[start : start + step] = self.expand(np.array([it[start : start + step] for it in codes]))
         return inputs, remarks.lines()
 
+    def unknown(self, X: Any) -> NDArray[np.bool_]:
+        """Which rows (n,) name a category that is none of its column's levels."""
+        frame, places = self._select(X)
+        found = np.zeros(len(frame), bool)
+        for column, place in zip(self.sources, places, strict=True):
+            if column.kind == "category":
+                found |= column.read(frame.iloc[:, place])[1]
+        return found
+
     def expand(self, codes: Floats) -> Floats:
         """The inputs (n, d) for the source columns' codes (columns, n)."""
         source, tests, takes, fills, cycles = self._plan
