@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -94,6 +95,60 @@ def test_influence(result, ax):
     shares = list(result.best.influence(X).values())
     assert [bar.get_width() / 100 for bar in ax.patches] == pytest.approx(shares)
     assert ax.get_yticklabels()[0].get_text() == "input 0"
+
+
+def test_a_fitness_of_your_own_is_what_the_run_shows(ax):
+    own = SMALL.replace(fitness=lambda it: np.abs(it.predict(X) - y).max() - 5)
+    result = rbf_evo.evolve(X, y, own, seed=0, generations=1, workers=1)
+    assert list(plot.front(result, ax=ax).lines[0].get_ydata()) == [row.fitness[0] for row in result.rows]
+    assert list(plot.convergence(result, ax=ax).lines[-1].get_ydata()) == result.logbook.select("best")
+
+
+def test_several_objectives_are_drawn_against_each_other(ax):
+    own = SMALL.replace(fitness=lambda it: (np.abs(it.predict(X) - y).max(), np.abs(it.weights).sum(), len(it)))
+    result = rbf_evo.evolve(X, y, own, seed=0, generations=1, workers=1)
+    points, values = plot.front(result, ax=ax).collections[0], np.array([row.fitness for row in result.rows])
+    assert np.array_equal(points.get_offsets(), values[:, [1, 0]])
+    assert np.array_equal(points.get_array(), values[:, 2])
+    curve = plot.convergence(result, objective=2, ax=ax).lines[-1]
+    assert list(curve.get_ydata()) == result.logbook.select("best_3")
+    with pytest.raises(ValueError, match="no objective 3"):
+        plot.front(result, objectives=(0, 3), ax=ax)
+
+
+def test_held_out_predictions_are_not_those_of_the_last_fit(result, ax):
+    actual, predicted = np.array(sorted(plot.held_out(result, ax=ax).collections[0].get_offsets().tolist())).T
+    assert actual == pytest.approx(np.sort(y))
+    assert np.abs(predicted - actual).mean() > np.abs(result.best.predict(X) - y).mean()
+    misses = plot.residuals(result, ax=ax).collections[1].get_offsets()[:, 1]
+    assert sorted(misses) == pytest.approx(sorted(actual - predicted))
+
+
+def test_reliability_lies_near_the_diagonal(ax, rng):
+    rows = rng.normal(size=(3000, 1))
+    result = rbf_evo.evolve(rows, rng.logistic(size=3000) < rows[:, 0], SMALL, seed=0, generations=0)
+    given, found = plot.reliability(result, ax=ax).lines[1].get_xydata()[2:-2].T
+    assert found == pytest.approx(given, abs=0.15) and np.ptp(given) > 0.3
+
+
+def test_a_response_holds_the_other_columns_at_typical_values(rng):
+    table = pd.DataFrame({"size": rng.uniform(0, 4, 201), "town": rng.choice(["a", "$b$", "$b$", "c"], 201)})
+    table["day"] = pd.date_range("2024-01-01", periods=201)
+    values = table["size"] ** 2 + 5 * (table["town"] == "c") + rng.normal(size=201)
+    network = rbf_evo.evolve(table.drop(columns="day"), values, SMALL, seed=0, generations=0).best
+    curve, levels, days = plot.new_figure().subplots(3)
+    sizes, answers = plot.response(network, table, "size", ax=curve).lines[0].get_data()
+    rows = pd.DataFrame({"size": sizes, "town": "$b$"})
+    assert answers == pytest.approx(network.predict(rows))
+    assert set(curve.collections[0].get_paths()[0].vertices[:, 1]) == set(np.ravel(network.predict_interval(rows)))
+    answers = plot.response(network, table, "town", ax=levels).lines[0].get_ydata()
+    rows = pd.DataFrame({"size": table["size"].median(), "town": [it.get_text() for it in levels.get_xticklabels()]})
+    assert answers == pytest.approx(network.predict(rows)) and len(rows) == 3
+    dated = rbf_evo.evolve(table, values, SMALL, seed=0, generations=0).best
+    assert plot.response(dated, table, "day", ax=days).lines[0].get_xdata()[0].astype("M8[M]") == np.datetime64("2024-01")
+    days.figure.savefig(io.BytesIO(), dpi=30)
+    with pytest.raises(ValueError, match="did you mean 'size'"):
+        plot.response(network, table, "sise", ax=days)
 
 
 def test_operator_shares_fill_the_height(result, ax):

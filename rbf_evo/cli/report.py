@@ -133,15 +133,14 @@ def page(name: str, result: Result, data: TrainingData, toml: str, drawn: Pictur
 {_paragraphs(result.notes)}{_paragraphs([measures], "aside")}{_paragraphs([NO_PICTURES] * (drawn is None))}
 {_figures(drawn, "quality")}
 <h2>What it has learned</h2>
-{_items(describe(network))}
-{_figures(drawn, "inputs")}
+{_figures(drawn, "inputs", beside=_items(describe(network)))}
 {_paragraphs([curves] * bool(drawn and drawn["curves"]))}{_figures(drawn, "curves", "small")}
 <h2>What was done to the data</h2>
 {_items(notes)}
 <h2>How it was found</h2>
 <pre>{escape(result.front_table())}</pre>
-{_figures(drawn, "search")}
-<details><summary>Operators</summary><pre>{escape(result.operator_table())}</pre></details>
+<details><summary>The search and its operators</summary>
+{_figures(drawn, "search")}<pre>{escape(result.operator_table())}</pre></details>
 <details><summary>Settings</summary><pre>{escape(toml)}</pre></details>
 </html>
 """
@@ -163,14 +162,14 @@ def _table(lines: Sequence[Sequence[str]]) -> str:
     return f"<table>{''.join(rows)}</table>"
 
 
-def _figures(drawn: Pictures | None, part: str, kind: str = "") -> str:
+def _figures(drawn: Pictures | None, part: str, kind: str = "", beside: str = "") -> str:
     figures = "".join(
         f'<figure><img alt="{escape(caption)}" '
         f'src="data:image/svg+xml;base64,{base64.b64encode(svg).decode()}">'
         f"<figcaption>{escape(caption)}</figcaption></figure>\n"
         for caption, svg in (drawn[part] if drawn else ())
     )
-    return figures and f'<div class="pictures {kind}">{figures}</div>'
+    return f'<div class="pictures {kind}">{figures}{beside}</div>' if figures else beside
 
 
 def _svg(draw: Callable[..., Any], size: tuple[float, float]) -> bytes:

@@ -37,12 +37,13 @@ def response(
     """The answers over the values that one column has in the rows X, with the others at typical values.
 
     `name` is as in `network.influence`. A regression shows one output, with its interval if the
-    network has one. A classifier shows the probabilities that change most.
+    network has one. A classifier shows the probabilities that change most, or the rarer of two.
     """
     from ..model import bands
     from ..model.target import probabilities
 
-    rows, steps, levels = _sweep(network, np.asarray(network.numeric(X), float), name)
+    given = np.asarray(network.numeric(X), float)
+    rows, steps, levels = _sweep(network, given, name)
     ax, style = axes(ax), "-" if levels is None else "o"
     if network.labels is None:
         ax.plot(steps, network.target.values(network.outputs(rows))[:, output], style)
@@ -56,12 +57,13 @@ def response(
     else:
         chances = probabilities(network.outputs(rows))
         changing = np.argsort(-np.ptp(chances, axis=0), kind="stable")[:_MOST_CURVES]
-        shown = [1] if chances.shape[1] == 2 else sorted(changing)
+        rarest = probabilities(network.outputs(given[some_rows(len(given))])).mean(axis=0).argmin()
+        shown = [rarest] if chances.shape[1] == 2 else sorted(changing)
         hues = palette(chances.shape[1])
         lines = [ax.plot(steps, chances[:, place], style, color=hues[place])[0] for place in shown]
         legend(ax, lines, network.labels[shown].tolist())
         ax.set_ylabel("probability")
-        ax.set_ylim(bottom=0)
+        ax.set_ylim(0, 1.08 * chances[:, shown].max() or 1)
     if levels is not None:
         slant: Any = {"rotation": 40, "ha": "right"} if sum(len(it) + 2 for it in levels) > 40 else {}
         ax.set_xticks(steps, [short(level) for level in levels], parse_math=False, **slant)
@@ -69,6 +71,8 @@ def response(
     elif steps.dtype.kind == "M":
         dates = matplotlib("dates")
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    else:
+        ax.locator_params("x", nbins=4)
     ax.set_xlabel(f"input {name}" if network.columns is None else short(name), parse_math=False)
     ax.grid(alpha=0.3)
     return ax

@@ -74,9 +74,10 @@ class Account:
     def headline(self) -> str:
         if not self.held_out:
             return "No rows were held out, so these figures say nothing of new rows."
-        if self.is_classification:
-            return f"Expect an error rate of about {self.network.error:.3g} on new rows like these."
-        return f"Expect an RMSE of about {figure(self.network.error)} on new rows like these."
+        error, _, log_loss = self.network
+        if log_loss is not None:
+            return f"Expect an error rate of about {error:.3g} and a log loss of {log_loss:.3g} on new rows."
+        return f"Expect an RMSE of about {figure(float(f'{error:.3g}'))} on new rows like these."
 
     def lines(self, most: int) -> list[list[str]]:
         """A table with a header. Of more than `most` outputs or classes, it has the worst."""

@@ -238,6 +238,19 @@ def test_the_report_is_self_contained_and_keeps_text_as_text(command, houses):
     assert {"<script>$x^$", "$a_$", "<i>"} <= words
 
 
+def test_the_report_leads_with_the_model_and_quotes_no_cell(command, houses):
+    table = houses.astype({"area": object}).assign(name=[f"Person {k}" for k in range(60)], pin=777_123)
+    table.loc[5, "area"], table.loc[6, "town"], table.loc[7, "noise"] = "ask Olga", "Olga's farm", 9e9
+    table.to_csv("t.csv", index=False)
+    _, out, err = command("fit t.csv --target price --drop pin --config small.toml --generations 0 --out run")
+    page = Path("run/report.html").read_text(encoding="utf-8")
+    drawings = "".join(base64.b64decode(it).decode() for it in re.findall(r'base64,([^"]*)', page))
+    words = re.sub(r'base64,[^"]*', "", page) + "".join(re.findall(r">([^<]*)</text>", drawings))
+    assert "ask Olga" in err and "Plzeň" in words
+    assert not re.search("Olga|Person|777,?123", words)
+    assert page.index(re.search("Expect .*", out)[0]) < page.index("of the influence") < page.index("* chosen")
+
+
 def test_without_matplotlib_the_report_says_how_to_get_pictures(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     status, _, err = command("fit houses.csv --config small.toml --generations 0 --out run")
