@@ -105,7 +105,9 @@ def test_a_fitness_of_your_own_is_what_the_run_shows(ax):
 
 
 def test_several_objectives_are_drawn_against_each_other(ax):
-    own = SMALL.replace(fitness=lambda it: (np.abs(it.predict(X) - y).max(), np.abs(it.weights).sum(), len(it)))
+    own = SMALL.replace(
+        fitness=lambda it: (np.abs(it.predict(X) - y).max(), np.abs(it.weights).sum(), len(it))
+    )
     result = rbf_evo.evolve(X, y, own, seed=0, generations=1, workers=1)
     points, values = plot.front(result, ax=ax).collections[0], np.array([row.fitness for row in result.rows])
     assert np.array_equal(points.get_offsets(), values[:, [1, 0]])
@@ -140,12 +142,18 @@ def test_a_response_holds_the_other_columns_at_typical_values(rng):
     sizes, answers = plot.response(network, table, "size", ax=curve).lines[0].get_data()
     rows = pd.DataFrame({"size": sizes, "town": "$b$"})
     assert answers == pytest.approx(network.predict(rows))
-    assert set(curve.collections[0].get_paths()[0].vertices[:, 1]) == set(np.ravel(network.predict_interval(rows)))
+    assert set(curve.collections[0].get_paths()[0].vertices[:, 1]) == set(
+        np.ravel(network.predict_interval(rows))
+    )
     answers = plot.response(network, table, "town", ax=levels).lines[0].get_ydata()
-    rows = pd.DataFrame({"size": table["size"].median(), "town": [it.get_text() for it in levels.get_xticklabels()]})
+    rows = pd.DataFrame(
+        {"size": table["size"].median(), "town": [it.get_text() for it in levels.get_xticklabels()]}
+    )
     assert answers == pytest.approx(network.predict(rows)) and len(rows) == 3
     dated = rbf_evo.evolve(table, values, SMALL, seed=0, generations=0).best
-    assert plot.response(dated, table, "day", ax=days).lines[0].get_xdata()[0].astype("M8[M]") == np.datetime64("2024-01")
+    assert plot.response(dated, table, "day", ax=days).lines[0].get_xdata()[0].astype(
+        "M8[M]"
+    ) == np.datetime64("2024-01")
     days.figure.savefig(io.BytesIO(), dpi=30)
     with pytest.raises(ValueError, match="did you mean 'size'"):
         plot.response(network, table, "sise", ax=days)

@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..model import bands
+from ..model.base import Model
 from ..model.columns import CellWarning
 from ..model.file import load
-from ..model.network import RBFNetwork
 from ..tables import read_for_prediction, stream_for_prediction
 from .output import as_text, say, write_csv
 from .parser import READING, given
@@ -39,14 +39,14 @@ def run(arguments: Namespace) -> None:
     say(*chunk.notes)
 
 
-def answers(network: RBFNetwork, X: Any, std: bool, coverage: float | None) -> list[tuple[str, np.ndarray]]:
+def answers(network: Model, X: Any, std: bool, coverage: float | None) -> list[tuple[str, np.ndarray]]:
     """The name and the cells (n,) of each column that is written for a chunk of rows."""
     parts = dict(zip(("", "_std"), network.predict(X, return_std=True), strict=True)) if std else {}
     ends = (
         () if coverage is None else zip(("_low", "_high"), network.predict_interval(X, coverage), strict=True)
     )
     if network.labels is None:
-        parts, count = (parts or {"": network.predict(X)}) | dict(ends), len(network.bias)
+        parts, count = (parts or {"": network.predict(X)}) | dict(ends), len(network.target.offset)
         unnamed = ["prediction"] if count == 1 else [f"prediction{k + 1}" for k in range(count)]
         return [
             (name + ending, cells)
@@ -63,7 +63,7 @@ def answers(network: RBFNetwork, X: Any, std: bool, coverage: float | None) -> l
     return list(zip(names, [network.labels.astype(object)[shares.argmax(axis=1)], *shares.T], strict=True))
 
 
-def read_rows(arguments: Namespace, network: RBFNetwork) -> Any:
+def read_rows(arguments: Namespace, network: Model) -> Any:
     """The rows (n, columns) of the command's DATA, after saying what was done to them."""
     warnings.simplefilter("ignore", CellWarning)
     data = read_for_prediction(arguments.data, network, **given(arguments, *READING))

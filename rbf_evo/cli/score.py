@@ -10,12 +10,12 @@ from sklearn import metrics
 
 from ..evolution.result import table as as_table
 from ..model import bands
+from ..model.base import Model
 from ..model.columns import CellWarning
 from ..model.columns.remarks import counted
 from ..model.columns.spelling import flag, listed, text
 from ..model.file import load
 from ..model.labels import plain_labels
-from ..model.network import RBFNetwork
 from ..tables.scoring import read_for_scoring
 from .output import say
 from .parser import READING, given
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> None:
     print("\n\n".join(as_table([[_cell(it) for it in line] for line in part]) for part in parts))
 
 
-def _regression(network: RBFNetwork, X: Any, y: pd.DataFrame) -> list[list[list[Any]]]:
+def _regression(network: Model, X: Any, y: pd.DataFrame) -> list[list[list[Any]]]:
     actual = y.to_numpy(float)
     pair, each = (actual, network.predict(X).reshape(actual.shape)), {"multioutput": "raw_values"}
     lines = [
@@ -54,7 +54,7 @@ def _regression(network: RBFNetwork, X: Any, y: pd.DataFrame) -> list[list[list[
     return [lines]
 
 
-def _classification(network: RBFNetwork, X: Any, y: pd.DataFrame) -> list[list[list[Any]]]:
+def _classification(network: Model, X: Any, y: pd.DataFrame) -> list[list[list[Any]]]:
     assert network.labels is not None
     names, actual = _classes(plain_labels(network.labels), y.iloc[:, 0])
     chances = network.predict_proba(X)

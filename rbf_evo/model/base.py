@@ -75,8 +75,9 @@ class Model:
         return _pair(self._by_chunks(X, bands.interval(self, coverage)))
 
     def outside(self, X: ArrayLike) -> NDArray[np.bool_]:
-        """Which rows (n,) lie past an input's training range, or combine inputs as no training row did."""
-        return self._by_chunks(X, bands.outside(self))
+        """Which rows (n,) lie past an input's range, combine inputs anew, or have a new category."""
+        found = self._by_chunks(X, bands.outside(self))
+        return found if self.columns is None or self.columns.all_numeric else found | self.columns.unknown(X)
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Class probabilities (n, classes) for raw rows (n, d) or a table, in the order of `labels`."""

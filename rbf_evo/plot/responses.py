@@ -13,6 +13,7 @@ from .canvas import (
     matplotlib,
     palette,
     short,
+    some_rows,
     target_name,
 )
 

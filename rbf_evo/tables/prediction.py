@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..model.base import Model
 from ..model.columns import Columns, Layout
 from ..model.columns.cells import stored_seconds
 from ..model.columns.column import Column
 from ..model.columns.remarks import counted, examples
 from ..model.columns.spelling import find_columns, listed
-from ..model.network import RBFNetwork
 from .table import Table, naming, read_chunks, read_table
 from .targets import read_targets
 from .training import TrainingData
@@ -35,7 +35,7 @@ class PredictionData:
         return self.table.remarks.lines()
 
 
-def read_for_prediction(path: str | PathLike[str], network: RBFNetwork, **options: Any) -> PredictionData:
+def read_for_prediction(path: str | PathLike[str], network: Model, **options: Any) -> PredictionData:
     """Read a file for `network.predict`. `options` are those of `read_chunks`.
 
     Columns are found by name, or by position if either this file or the training file has no header.
@@ -44,7 +44,7 @@ def read_for_prediction(path: str | PathLike[str], network: RBFNetwork, **option
 
 
 def stream_for_prediction(
-    path: str | PathLike[str], network: RBFNetwork, whole: bool = False, **options: Any
+    path: str | PathLike[str], network: Model, whole: bool = False, **options: Any
 ) -> Iterator[PredictionData]:
     """Like `read_for_prediction`, but a few megabytes at a time."""
     options["expected"] = network.columns.names if network.columns else ()

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..model.base import Model
 from ..model.columns.column import Column
 from ..model.columns.remarks import counted
 from ..model.columns.spelling import find_columns
 from ..model.labels import plain_labels
-from ..model.network import RBFNetwork
 from .prediction import read_for_prediction
 from .table import Table, naming, read_table
 from .targets import read_targets
@@ -18,7 +18,7 @@ from .training import Choice, chosen_places
 
 
 def read_for_scoring(
-    path: str | PathLike[str], network: RBFNetwork, target: Choice = (), **options: Any
+    path: str | PathLike[str], network: Model, target: Choice = (), **options: Any
 ) -> tuple[Any, pd.DataFrame, list[str]]:
     """The inputs (n, columns) and targets (n, targets) of the rows that have targets, and notes.
 
@@ -27,7 +27,7 @@ def read_for_scoring(
     rows = read_for_prediction(path, network, **options) if network.columns else None
     table = rows.table if rows else read_table(path, **options)
     with naming(path):
-        count = len(network.bias) if network.labels is None else 1
+        count = len(network.target.offset) if network.labels is None else 1
         places = chosen_places(table, target) or _usual_places(table, network, count)
         if len(places) != count:
             raise ValueError(f"the model has {counted(count, 'target')}, not {len(places)}")
@@ -38,7 +38,7 @@ def read_for_scoring(
     return X.loc[y.index], y, table.remarks.lines()
 
 
-def _usual_places(table: Table, network: RBFNetwork, count: int) -> list[int]:
+def _usual_places(table: Table, network: Model, count: int) -> list[int]:
     names, columns = network.target.names, network.columns
     layout = columns.layout if columns else None
     if names and layout and not (table.has_header and layout.has_header):

@@ -248,7 +248,9 @@ def test_the_report_leads_with_the_model_and_quotes_no_cell(command, houses):
     words = re.sub(r'base64,[^"]*', "", page) + "".join(re.findall(r">([^<]*)</text>", drawings))
     assert "ask Olga" in err and "Plzeň" in words
     assert not re.search("Olga|Person|777,?123", words)
-    assert page.index(re.search("Expect .*", out)[0]) < page.index("of the influence") < page.index("* chosen")
+    assert (
+        page.index(re.search("Expect .*", out)[0]) < page.index("of the influence") < page.index("* chosen")
+    )
 
 
 def test_without_matplotlib_the_report_says_how_to_get_pictures(command, monkeypatch):

@@ -117,7 +117,7 @@ def test_a_rare_class_shows_in_the_log_loss_and_the_recalls(rng):
 
 def test_the_linear_baseline_reads_many_categories_as_categories(rng):
     codes, effects = rng.integers(30, size=600), rng.normal(size=30)
-    table = pd.DataFrame({"town": [f"town {code}" for code in codes]})
+    table = pd.DataFrame({"town": [f"town {code}" for code in codes], "size": rng.normal(size=600)})
     assert run(table, effects[codes] + 0.1 * rng.normal(size=600)).account.linear.error < 0.12
 
 
