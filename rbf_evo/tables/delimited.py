@@ -23,7 +23,8 @@ _AT_MOST_A_DECIMAL_COMMA = re.compile(r"[^,]*|[-+]?\d+,\d+([eE][-+]?\d+)?")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 _LIBSVM = re.compile(r"[-+\d.,eE]+(\s+(qid|\d+):[-+\d.eE]+)*\s*(#.*)?")
 _NO_TIME = re.compile(r"\d:(?![0-5]\d\s)")
-_REMARK = re.compile(r"\s#\s.*")
+_REMARK = re.compile(r'(?<=[ \d.])#[^,;|\t"\n]+$| # [^\W\d].*')
+_HASH = re.compile(r"#(?<![^\s\d.]#)")  # One that may start a comment.
 _BLOCK_CHARACTERS = 2**22
 
 
@@ -52,7 +53,9 @@ def read_delimited(
     above = [line.strip() for line in head[: first - row] if line.strip()]
     # NumPy writes "# " before a header, but "#" and "# of rooms" are names.
     forms = [form for line in reversed(above) for form in (re.sub(r"^#++ *+(?!of |[,;|])", "", line), line)]
-    return Source(records, reader.body, comments=[_split(form, separator) for form in forms])
+    return Source(
+        records, reader.body, comments=[_split(form, it) for form in forms for it in (",", separator)]
+    )
 
 
 class _Reader:
@@ -74,13 +77,14 @@ class _Reader:
         cells = _split(line, self.separator)
         if line.lstrip().startswith("#"):
             word = cells[0].lstrip("#")
-            is_text = word[:1].strip() and not self.numeric[0] and word not in self.seen[0]
+            attached = word[:1].strip() or len(self.seen[0]) < 2
+            is_text = attached and not self.numeric[0] and word not in self.seen[0]
             if len(cells) < self.width or not (is_text or _SPREADSHEET_ERROR.fullmatch(cells[0])):
                 return ""
-        for found in re.finditer(r"(?<=\s)#(?=\s+\S)|(?<=[\d.])\s*#", line):
+        for found in re.finditer(r"(?:\t|(?<=[ \d.]))#(?=.*\S)", line):
             before = _split(line[: found.start()], self.separator)
             whole = len(before) == self.width and line.count('"', found.start()) % 2 == 0
-            if whole and (len(cells) > self.width or self.numeric[-1] or before[-1] in self.seen[-1]):
+            if whole and (self.numeric[-1] or self.separator == " " or before[-1] in self.seen[-1] - {""}):
                 return line[: found.start()] + "\n"
         return line
 
@@ -90,7 +94,7 @@ class _Reader:
 
         def prepared() -> Iterator[str]:
             for row, line in enumerate(chain(lines, self.file), first):
-                if "#" in line and row == self.row and not (line := self.uncommented(line)):
+                if _HASH.search(line) and row == self.row and not (line := self.uncommented(line)):
                     comments.add(row)
                 yield _spaced(line) if self.separator == " " else line
 
@@ -117,7 +121,7 @@ class _Reader:
                 yield grid
 
     def _regular(self, block: str, width: int) -> Grid | None:
-        if "#" in block and any("#" in it and self.uncommented(it) != it for it in block.split("\n")):
+        if "#" in block and any(_HASH.search(it) and self.uncommented(it) != it for it in block.split("\n")):
             return None
         quoted = '"' in block
         if quoted and self.separator + ' "' in block:

@@ -24,7 +24,7 @@ _FULL_WIDTH = str.maketrans("０１２３４５６７８９．－＋", "01234567
 _NEGATIVE = re.compile(r"\(([\d.,\s]+)\)|([\d.,\s]+)-|\N{MINUS SIGN}(.+)")
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # Fortran writes 1.5D+02, and drops the letter before an exponent of three digits. But 3D2 is a code.
-_FORTRAN = r"^([-+]?\d*\.\d*)(?:[dDqQ]([-+]?\d+)|([-+]\d\d\d))$"
+_FORTRAN = r"^([-+]?\d*\.\d*)(?:[dDqQ]([-+]?\d+)|([-+]\d\d\d))$|^([-+]?\d+)[dD]([-+]\d+)$"
 #: A number or a date, in any style.
 FIGURE = re.compile(r"[-+−(.,$€£]*\d([-+\d\s.,:/'eETZ)%]|[dD](?=[-+]))*|[-+]?inf")
 #: A number with a currency or a unit beside it.
@@ -87,7 +87,7 @@ def simple_floats(cells: Any, mark: str | None) -> tuple[np.ndarray, np.ndarray]
         cells = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
     if (values := floats(cells)) is not None:
         return values, np.zeros(len(cells), bool)
-    cells = pc.replace_substring_regex(cells, _FORTRAN, r"\1e\2\3")
+    cells = pc.replace_substring_regex(cells, _FORTRAN, r"\1\4e\2\3\5")
     plain = pc.match_substring_regex(cells, _PLAIN)
     values = pc.if_else(plain, cells, pa.scalar(None, pa.string())).cast(pa.float64())
     return values.to_numpy().copy(), ~plain.fill_null(True).to_numpy()

@@ -85,18 +85,19 @@ class _Sample:
         return -max(candidates)[-1] if candidates else first if self.counts_up(first) else None
 
     def counts_up(self, row: int) -> bool:
-        """Whether a row is like 0,1,2,y, as pandas writes. A shorter count needs more evidence."""
-        counts = [cell for cell in self.cells[row][~self.words[row]] if cell]
-        odd = self.word_count[row] or (self.filled[row] > 2 and "." in "".join(self.cells[-1, :2]))
+        """Whether a row is like 0,1,2,y, as pandas writes: a count, and words unlike the cells below them."""
+        counts, below = [it for it in self.cells[row][~self.words[row]] if it], self.cells[row + 1 :].T
+        repeating = np.array([2 * len(set(cells)) <= len(cells) for cells in below])
+        unlike = (self.numeric | repeating)[self.words[row]].all() and not self.recurs(row)
         return (
-            len(counts) > 2 - bool(odd)
+            unlike
+            and len(counts) > 2 * (not self.words[row].any())
             and counts == list(map(str, range(len(counts))))
-            and not self.recurs(row)
         )
 
     def header_comment(self, comments: list[list[str]]) -> list[str] | None:
         """The comment with the expected names, or else the last that has a name for each column."""
-        fitting = [it for it in comments if len(it) == self.width]
+        fitting = [it for it in comments if len(it) == self.width and not it[-1].startswith(("[", "("))]
         fitting = [
             it
             for it in fitting

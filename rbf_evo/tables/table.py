@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
+from logging import getLogger
 from os import PathLike
 from pathlib import Path
 from shutil import copyfileobj
@@ -212,6 +213,7 @@ def _open(path: str | PathLike[str], encoding: str | None, files: ExitStack, rem
         if data:
             from bs4 import UnicodeDammit
 
+            getLogger("bs4.dammit").setLevel("ERROR")  # Bytes that are no text get our own error.
             encoding = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).original_encoding
         if encoding not in (None, "utf-8"):
             remarks.add(f"read the text as {encoding}; the option encoding chooses another")

@@ -45,7 +45,10 @@ def values(table):
         "# a,b,y\n# -,-,-\n" + PLAIN[6:],
         PLAIN.replace("5,6", "#7,7,red\n  # 8,8,red\n5,6") + "# the end",
         PLAIN.replace("5,6,red", "5,6,red # checked").replace("blue", "blue # once, or twice"),
-        PLAIN.replace("1.5", "0.15D+01").replace("-3", "-.3d1").replace("6", "6.0+000"),
+        PLAIN.replace("1.5", "0.15D+01")
+        .replace("-3", "-.3d1")
+        .replace("6", "6.0+000")
+        .replace("\n5", "\n5D+0"),
         PLAIN.encode("utf-16"),
         ("\ufeff" + PLAIN).encode("utf-16-be"),
     ],
@@ -77,7 +80,12 @@ def test_rows_are_numbered_as_in_an_editor_and_skipped_ones_are_named(saved):
         ("colour,size\nblue,small\nred,small\n", True, 2, 2),
         ("0,1,2\n0.5,3,4\n5,6,7\n", True, 3, 2),
         ("0,1,2,y\n0.5,3,4,1\n5,6,7,2\n", True, 4, 2),
-        (",0,1,y\n0,3.5,4,a\n1,6.5,7,b\n", True, 4, 2),
+        (",0,y\n0,3,a\n1,6,a\n2,4,b\n3,3,b\n", True, 3, 4),
+        ("0,Ann\n1,Bob\n2,Cy\n", False, 2, 3),
+        ("flat,x,y\nFlat # 5,1,2\nFlat # 6,2,3\n", True, 3, 2),
+        ("x\ty\tlot\n1\t2\t#12\n3\t4\t#13\n", True, 3, 2),
+        ("lot,y\n# 12,1\n# 13,2\n", True, 2, 2),
+        ("a b\n1 2 #ok\n3 4 #ok\n", True, 2, 2),
         ("0,1,2,red\n5,3,4,red\n5,6,7,blue\n", False, 4, 3),
         ('"a" "y"\n"Fiat 128" 2.5 1\n"Volvo" 3 4\n', True, 3, 2),
         ("#,x,y\n1,2,3\n2,4,5\n", True, 3, 2),
