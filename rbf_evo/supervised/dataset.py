@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..kernels.compile import Floats
 from ..model.arrays import as_array, as_rows, finite_floats, is_table
 from ..model.columns import Columns
+from ..model.columns.cells import as_pandas
 from ..model.scaling import Scaling, mean_and_spread
 from ..model.target import Target
 from .far_rows import FarRows, amounts, far_rows
@@ -104,6 +105,7 @@ def make_dataset(
     columns = Columns.fit(X) if is_table(X) and len(X) else None
     columns = frame.columns_for(columns) if frame else columns
     inputs = _inputs(X, columns, "X")
+    y = as_pandas(y) if is_table(y) else y
     values = _targets(y, len(inputs), "y")
     weights = _weights(sample_weight, len(inputs))
     held_out = np.zeros(len(inputs), bool)
@@ -123,7 +125,8 @@ def make_dataset(
         held_out = np.concatenate([held_out, np.ones(len(more_inputs), bool)])
         weights = np.concatenate([weights, np.full(len(more_inputs), weights.mean())])
 
-    categorical = list(map(str, y.dtypes if is_table(y) else [getattr(y, "dtype", "")])) == ["category"]
+    types = list(y.dtypes) if is_table(y) else [getattr(y, "dtype", getattr(y, "type", ""))]
+    categorical = len(types) == 1 and str(types[0]).startswith(("category", "dictionary"))
     if task == "classification" or (task is None and (categorical or _is_text(values))):
         labels, numbers = _classes(values, weights)
     else:
@@ -188,7 +191,7 @@ def _repeats(X: Floats, Y: Floats, first: Indices, far: FarRows) -> tuple[Indice
 
 
 def _inputs(X: Any, columns: Columns | None, name: str, width: int | None = None) -> Floats:
-    rows = as_rows(X, width) if columns is None else columns.encode(X)
+    rows = as_rows(X, width) if columns is None else columns.encode(X, training=width is None)
     if not len(rows):
         raise ValueError(f"{name} has no rows")
     if not rows.shape[1]:

@@ -84,7 +84,8 @@ class _Reader:
         for found in re.finditer(r"(?:\t|(?<=[ \d.]))#(?=.*\S)", line):
             before = _split(line[: found.start()], self.separator)
             whole = len(before) == self.width and line.count('"', found.start()) % 2 == 0
-            if whole and (self.numeric[-1] or self.separator == " " or before[-1] in self.seen[-1] - {""}):
+            spills = len(cells) > self.width and (self.separator == " " or line[found.end()] == " ")
+            if whole and (spills or self.numeric[-1] or before[-1] in self.seen[-1] - {""}):
                 return line[: found.start()] + "\n"
         return line
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
-SUITES = ["accuracy", "evolution", "kernels", "interfaces", "scaling"]
-ONE_CORE = ["kernels", "interfaces"]
+SUITES = ["accuracy", "evolution", "kernels", "interfaces", "reading", "scaling"]
+ONE_CORE = ["kernels", "interfaces", "reading"]
 
 
 @dataclass

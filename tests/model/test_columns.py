@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from rbf_evo.model.arrays import is_table
 from rbf_evo.model.columns import CellWarning, Columns
+from rbf_evo.supervised.dataset import make_dataset
 
 pytestmark = pytest.mark.filterwarnings("error")
 JANUARY_31 = datetime(2024, 1, 31, tzinfo=UTC).timestamp()
@@ -252,3 +253,11 @@ def test_a_few_rows_are_read_like_many(cells):
 def test_a_table_with_no_usable_input_is_refused():
     with pytest.raises(ValueError, match="no usable input"):
         Columns.fit(pd.DataFrame({"name": ["Ann", "Bob", "Cy"], "age": np.nan}))
+
+
+def test_a_target_from_arrow_keeps_its_name_and_its_classes():
+    y = pa.table({"grade": pa.array([3, 5, 8] * 4).dictionary_encode()})
+    X = pl.DataFrame({"x": range(12), "town": ["seen once", *["Brno"] * 11]})
+    assert make_dataset(X, y, None).target.names == ("grade",)
+    for labels in (y, y["grade"]):
+        assert make_dataset(X, labels, None).target.labels.tolist() == [3, 5, 8]

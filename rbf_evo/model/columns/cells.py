@@ -30,7 +30,15 @@ def as_pandas(table: Any) -> DataFrame:
     if isinstance(table, pd.DataFrame | np.ndarray):
         return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table)
     if hasattr(table, "__arrow_c_stream__"):
-        return pa.table(table).to_pandas(date_as_object=False)
+        table = pa.table(table)
+        # Older versions of Arrow cannot hand pandas the unsigned codes of polars' categories.
+        fields = [
+            it.with_type(pa.dictionary("int64", it.type.value_type, it.type.ordered))
+            if pa.types.is_dictionary(it.type)
+            else it
+            for it in table.schema
+        ]
+        return table.cast(pa.schema(fields, table.schema.metadata)).to_pandas(date_as_object=False)
     return pd.DataFrame({name: np.asarray(table[name]) for name in table.columns})
 
 
@@ -41,7 +49,7 @@ def native(cells: Series) -> Series:
     if cells.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in column {cells.name!r}")
     if hasattr(cells.dtype, "pyarrow_dtype") and cells.dtype.kind != "U":
-        return pa.array(cells).to_pandas(date_as_object=False).set_axis(cells.index).rename(cells.name)
+        return as_pandas(pa.table({"": pa.array(cells)}))[""].set_axis(cells.index).rename(cells.name)
     return cells.dt.start_time if cells.dtype.name.startswith("period") else cells
 
 

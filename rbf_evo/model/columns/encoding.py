@@ -99,17 +99,18 @@ class Columns:
         """What `fit` decided, in plain words: a line for each column that is not complete numbers."""
         return [line for column in self.sources for line in column.describe()]
 
-    def encode(self, X: Any) -> Floats:
+    def encode(self, X: Any, training: bool = False) -> Floats:
         """The inputs (n, d) for a table, matched by name, or for raw rows (n, columns) in training order.
 
-        Cells that cannot be used are filled, with a CellWarning that names their rows.
+        Cells that cannot be used are filled, with a CellWarning that names their rows. In the
+        `training` rows, a category that occurs once needs no warning.
         """
-        inputs, complaints = self.read(X)
+        inputs, complaints = self.read(X, training)
         for line in complaints:
             warnings.warn(line, CellWarning, stacklevel=2)
         return inputs
 
-    def read(self, X: Any) -> tuple[Floats, list[str]]:
+    def read(self, X: Any, training: bool = False) -> tuple[Floats, list[str]]:
         """Like `encode`, but returns the inputs (n, d) and the warnings' lines."""
         frame, places = self._select(X)
         if (
@@ -125,7 +126,8 @@ class Columns:
                 return inputs, []
         remarks = Remarks()
         codes = [
-            it.read(cells, remarks)[0] for it, (_, cells) in zip(self.sources, frame.items(), strict=True)
+            it.read(cells, None if training and it.kind == "category" else remarks)[0]
+            for it, (_, cells) in zip(self.sources, frame.items(), strict=True)
         ]
         inputs = np.empty((len(frame), len(self.codes)))
         step = max(256, 2**16 // len(self.codes))  # Rows that stay in the cache while they are transposed.
