@@ -104,15 +104,15 @@ class Model:
 
         return influence(self, X)
 
-    def numeric(self, X: Any) -> NDArray[Any]:
+    def numeric(self, X: Any, lazy: bool = False) -> Any:
         """X as an array (n, d): a table is matched by column name and encoded as in training."""
         if self.columns is not None and (is_table(X) or not self.columns.all_numeric):
-            return self.columns.encode(X)
+            return self.columns.lazily(X) if lazy else self.columns.encode(X)
         return as_rows(X, self.n_inputs)
 
     def _by_chunks(self, X: Any, answer: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """Apply `answer` to a few rows at a time, so that memory does not grow with n."""
-        rows = self.numeric(X)
+        rows = self.numeric(X, lazy=True)
         step = max(forward.TILE_ROWS, _CHUNK_CELLS // rows.shape[1] // forward.TILE_ROWS * forward.TILE_ROWS)
         for start in range(0, len(rows) or 1, step):
             chunk = rows[start : start + step]

@@ -21,7 +21,7 @@ from .spelling import find_columns, listed, text
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-_FEW_ROWS = 128
+_FEW_ROWS = 64
 _find = lru_cache(16)(find_columns)
 
 
@@ -105,35 +105,37 @@ class Columns:
         Cells that cannot be used are filled, with a CellWarning that names their rows. In the
         `training` rows, a category that occurs once needs no warning.
         """
-        inputs, complaints = self.read(X, training)
-        for line in complaints:
-            warnings.warn(line, CellWarning, stacklevel=2)
+        return np.asarray(self.lazily(X, training), order="C")
+
+    def lazily(self, X: Any, training: bool = False) -> Floats | LazyInputs:
+        """Like `encode`, but the inputs of many rows may be made only as they are sliced."""
+        inputs = self._read(X, remarks := Remarks(), training)
+        for line in remarks.lines():
+            warnings.warn(line, CellWarning, stacklevel=3)
         return inputs
 
-    def read(self, X: Any, training: bool = False) -> tuple[Floats, list[str]]:
+    def read(self, X: Any) -> tuple[Floats, list[str]]:
         """Like `encode`, but returns the inputs (n, d) and the warnings' lines."""
+        return np.asarray(self._read(X, remarks := Remarks(), False), order="C"), remarks.lines()
+
+    def _read(self, X: Any, remarks: Remarks, training: bool) -> Floats | LazyInputs:
         frame, places = self._select(X)
         if (
             len(frame) <= (2 if self.all_numeric else _FEW_ROWS)
             and (few := self._look_up(frame, places)) is not None
         ):
-            return self.expand(few), []
+            return self.expand(few)
         if places != list(range(frame.shape[1])):
             frame = frame.iloc[:, places]
         if self.all_numeric and all(isinstance(t, np.dtype) and t.kind in "biuf" for t in frame.dtypes.array):
             inputs = np.array(frame.to_numpy(float), order="C")
             if np.isfinite(inputs).all():
-                return inputs, []
-        remarks = Remarks()
+                return inputs
         codes = [
             it.read(cells, None if training and it.kind == "category" else remarks)[0]
             for it, (_, cells) in zip(self.sources, frame.items(), strict=True)
         ]
-        inputs = np.empty((len(frame), len(self.codes)))
-        step = max(256, 2**16 // len(self.codes))  # Rows that stay in the cache while they are transposed.
-        for start in range(0, len(frame), step):
-            inputs[start : start + step] = self.expand(np.array([it[start : start + step] for it in codes]))
-        return inputs, remarks.lines()
+        return LazyInputs(self, codes)
 
     def unknown(self, X: Any) -> NDArray[np.bool_]:
         """Which rows (n,) name a category that is none of its column's levels."""
@@ -194,3 +196,22 @@ class Columns:
         # Without `object`, NumPy would turn the numbers and None in a list of rows into text.
         rows = as_rows(np.array(X, dtype=object) if isinstance(X, list | tuple) else X, len(names))
         return as_pandas(rows).set_axis(names, axis=1).infer_objects(), list(range(len(names)))
+
+
+class LazyInputs:
+    """The inputs (n, d) for each column's codes (n,). They may take many times the memory of those."""
+
+    def __init__(self, columns: Columns, codes: list[Floats]) -> None:
+        self.columns, self.codes, self.shape = columns, codes, (len(codes[0]), len(columns.codes))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> Floats:
+        return self.columns.expand(np.array([it[rows] for it in self.codes]))
+
+    def __array__(self, *_: Any, **__: Any) -> Floats:
+        inputs, step = np.empty(self.shape), max(256, 2**16 // self.shape[1])  # Rows that stay in the cache.
+        for start in range(0, len(self), step):
+            inputs[start : start + step] = self[start : start + step]
+        return inputs
