@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .model.network import RBFNetwork as RBFNetwork
     from .settings.config import Config as Config
     from .settings.operator import Operator as Operator
+    from .simulated.objective import Objective as Objective
     from .study.compare import compare as compare
     from .supervised.problem import Problem as Problem
 
@@ -35,6 +36,7 @@ _HOMES = {
     "Fitness": "genome.fitness",
     "Generation": "evolution.progress",
     "Individual": "genome.individual",
+    "Objective": "simulated.objective",
     "Operator": "settings.operator",
     "OperatorError": "evolution.calls",
     "Problem": "supervised.problem",

@@ -95,6 +95,32 @@ LEG = (1000, 100)
 #: `train` has no generations to add up short searches, so its one search is this much longer.
 TRAIN_DEPTH = 5
 
+# The evolution strategy
+
+#: The calls in one of its batches. Larger ones were no better on any control task, and slower on the easy.
+SAMPLES = 12
+#: How far a unit's weight, a slope (per deviation of its input) and the bias may go for their effect.
+WEIGHT_REACH = (7.0, 0.9, 1.1)
+#: In scaled space. An input that has hardly varied yet must not get huge slopes, or needles for units.
+LEAST_SPREAD = 0.35
+#: A combination of weights with a smaller share of a full effect is left out, as are any past this many.
+WEAKEST_EFFECT, MOST_COORDINATES = 0.02, 80
+#: The random changes of shape in each search, and the most that one step along one may deform the units.
+SHAPE_CHANGES, MOST_DEFORMATION = 3, 0.05
+#: A child's step is scattered by this much in its logarithm, so that selection has a say in it.
+STEP_SCATTER = 0.1
+#: The step grows by this factor after a batch of equal values, up to this many times the outputs' size.
+PLATEAU_GROWTH, LARGEST_STEP = 1.3, 10.0
+
+# A noisy fitness
+
+#: The last contest is among this many, and takes these calls, or this share of a budget if that is less.
+FINALISTS, FINAL_CALLS, FINAL_SHARE = 4, 48, 0.1
+#: The trials that confirm a `target_error`.
+CONFIRMING_TRIALS = 24
+#: With fewer children than this, the workers get single calls of a costly fitness, not whole children.
+FEW_CHILDREN = 8
+
 # Finishing
 
 #: A committee gains next to nothing from more seats.

@@ -87,7 +87,7 @@ class Settings:
             self, config=config, data=changed(self.data, _DATA_KEYS), run=changed(self.run, _RUN_KEYS)
         )
 
-    def evolve(self, X: Any, y: ArrayLike, **arguments: Any) -> Result:
+    def evolve(self, X: Any, y: ArrayLike | None = None, **arguments: Any) -> Result:
         """`rbf_evo.evolve` on X (n, d) and y (n,) or (n, m). `arguments` win, but callbacks add up."""
         callbacks = [*map(_callback, self.run.get("callbacks", ())), *arguments.pop("callbacks", ())]
         initial = [load(path) for path in self.run.get("initial", ())]

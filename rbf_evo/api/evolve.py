@@ -22,6 +22,7 @@ from ..model.network import RBFNetwork
 from ..runtime.cores import single_threaded_blas
 from ..runtime.workers import open_workers
 from ..settings.config import Config
+from ..simulated.objective import Objective
 from ..supervised.search import SupervisedSearch
 from .forward import forward_error
 from .setup import make_search
@@ -29,7 +30,7 @@ from .setup import make_search
 
 def evolve(
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     config: Config | None = None,
     *,
     sample_weight: ArrayLike | None = None,
@@ -47,7 +48,8 @@ def evolve(
     stats: Any = None,
     progress: bool | None = None,
 ) -> Result:
-    """Evolve RBF networks for inputs X (n, d), an array or a DataFrame, and targets y (n,) or (n, m).
+    """Evolve RBF networks for inputs X (n, d), an array or a DataFrame, and targets y (n,) or (n, m);
+    or for an `Objective` in place of both.
 
     sample_weight (n,): each row's relative importance.
     groups (n,): rows of one group stay on one side of every split.
@@ -57,7 +59,8 @@ def evolve(
     generations, evaluations (calls of the fitness), max_time (seconds), target_error (an RMSE or an
         error rate): stop at the first that is met. Without any, the run stops when progress stalls.
     workers: a number of threads (by default all cores), "processes" or "processes:N", an executor,
-        or a Dask client or its scheduler's address.
+        or a Dask client or its scheduler's address. An objective's cost is by default called from this
+        thread alone.
     checkpoint: a file to save the run in and to continue it from.
     callbacks: each is called with every `Generation`, and stops the run by returning True.
     stats: DEAP's `Statistics` or `MultiStatistics`, for columns of your own in the logbook.
@@ -82,7 +85,9 @@ def evolve(
         search = make_search(X, y, config, target_error=target_error, **data, **stored)
         for network in initial:
             search.pooled.check_adoptable(network)
-        pool = stack.enter_context(open_workers(workers, search.evaluator, search.halt, search.is_brief))
+        # A cost often steps one shared simulator, which threads would corrupt without a sign.
+        here = search.is_brief or (isinstance(X, Objective) and workers in (None, 1))
+        pool = stack.enter_context(open_workers(workers, search.evaluator, search.halt, here))
         state = store.resume(search, config or Config(), initial, generations) if store else State()
         if on_terminal() if progress is None else progress:
             callbacks.append(stack.enter_context(closing(Progress())))
@@ -95,7 +100,9 @@ def evolve(
         state, stopped = loop.run(search, state, budget, pool, initial, stats, watch)
         if store:
             store.flush()
-        rows, account = search.conclude(finish(search, state.hall, pool, target_error))
+        state = loop.judge_last(search, state, budget, pool)
+        finalists = finish(search, state.hall, pool, target_error, budget.evaluations_left(state))
+        rows, account = search.conclude(finalists)
         result = _result(search, state, rows, account, stopped)
         return _with_findings(result, X, search) if isinstance(search, SupervisedSearch) else result
 

@@ -6,12 +6,20 @@ from typing import Any
 from ..choices import whole_number
 from ..evolution.search import Search
 from ..settings.config import Config
+from ..simulated import search as simulated
+from ..simulated.objective import Objective
 from ..supervised.setup import prepare
 
 
 def make_search(X: Any, y: Any, config: Config | None, seed: int | None, **options: Any) -> Search:
     """`options` are those of `supervised.setup.prepare`."""
-    return prepare(X, y, checked_config(config), settled_seed(seed), **options)
+    config, seed = checked_config(config), settled_seed(seed)
+    if isinstance(X, Objective):
+        if isinstance(y, Config):
+            raise TypeError("with an Objective, pass the config by name: config=...")
+        data = {name: options.get(name) for name in ("sample_weight", "groups", "validation_data")}
+        return simulated.prepare(X, config, seed, y=y, **data)
+    return prepare(X, y, config, seed, **options)
 
 
 def checked_config(config: Config | None) -> Config:

@@ -4,6 +4,7 @@ import random
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from deap import base
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from ..evolution import judging
 from ..evolution.calls import select, transform
 from ..evolution.ending import finish
 from ..evolution.evaluator import Effort, Evaluator
 from ..evolution.search import Search
-from ..evolution.state import Candidate, hall_of
+from ..evolution.state import Candidate, State, hall_of
 from ..genome.fitness import Fitness, with_size
 from ..genome.individual import Individual
 from ..genome.kit import Kit
@@ -25,19 +27,20 @@ from ..runtime.randomness import stream
 from ..runtime.workers import Workers
 from ..settings.config import Config
 from ..settings.operator import BoundOperator
+from ..supervised.search import SupervisedSearch
 from .setup import make_search
 
 
 def make_toolbox(
     X: Any,
-    y: ArrayLike,
+    y: ArrayLike | None = None,
     config: Config | None = None,
     *,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     individual_class: type[Individual] = Individual,
 ) -> base.Toolbox:
-    """A DEAP toolbox for inputs X (n, d) and targets y (n,) or (n, m).
+    """A DEAP toolbox for inputs X (n, d) and targets y (n,) or (n, m), or for an `Objective`.
 
     It has `individual()`, `population(n)`, `mate(a, b)`, `mutate(a)`, `refine(a)`, `evaluate(a)`,
     `select(individuals, k)`, `survive(individuals, k)`, `finish(population)`, and the attributes
@@ -45,17 +48,22 @@ def make_toolbox(
     stock loop memetic; `refine_share=0` leaves that to you. `evaluate` changes nothing, and scores on
     one fixed split unless the config has `validation=0`. All randomness comes from `random`, so
     `random.seed` repeats a run. The fitness is called once here, to count its objectives.
+    With an objective, `evaluate` is the mean cost on a few fixed streams of random numbers, and `finish`
+    judges the best few on new ones.
     """
     search = make_search(X, y, config, 0, most_folds=1, sample_weight=sample_weight, groups=groups)
-    search = replace(
-        search, folds=[replace(search.folds[0], individual_class=individual_class)], splits=search.splits[:1]
-    )
+    search = replace(search, folds=[replace(search.folds[0], individual_class=individual_class)])
+    if isinstance(search, SupervisedSearch):
+        search = replace(search, splits=search.splits[:1])
     operators, settings, (problem,) = search.operators, search.config, search.folds
     inherited = settings.refine_share if settings.lamarckian else 0.0
     # Each entry is a method of an object that holds only what it needs, so that a process pool never has
     # to pickle the others. Nothing is bound by position, which a decorator would take for an individual.
     learner = _Learner(
-        replace(search.evaluator, pooled=problem), inherited, settings.refine_share - inherited
+        replace(search.evaluator, pooled=problem),
+        inherited,
+        settings.refine_share - inherited,
+        tuple(range(search.trials)),
     )
     with single_threaded_blas():
         (probe,) = transform(operators["initializer"][0], rng=stream(0), problem=problem)
@@ -97,6 +105,7 @@ class _Learner:
     evaluator: Evaluator
     inherited: float
     baldwinian: float
+    seeds: tuple[int, ...]
 
     def refine(self, individual: Individual, share: float = 1.0) -> tuple[Individual]:
         rng = _own_stream(individual)
@@ -109,7 +118,9 @@ class _Learner:
     def values(self, individual: Individual, share: float) -> tuple[float, ...]:
         rng = _own_stream(individual)
         with single_threaded_blas():
-            outcome = self.evaluator.develop(0, individual, Effort(int(rng.random() < share)), rng)
+            outcome = self.evaluator.develop(
+                0, individual, Effort(int(rng.random() < share), seeds=self.seeds), rng
+            )
         return with_size(outcome.objectives, outcome.individual.n_units)
 
     def evaluate(self, individual: Individual) -> tuple[float, ...]:
@@ -170,11 +181,14 @@ class _Finisher:
 
     def finish(self, population: Iterable[Individual]) -> RBFNetwork:
         """The chosen network, made by the config's `finish`. A fitness that is set counts as it stands."""
-        search, candidates = replace(self.search, seed=random.getrandbits(32)), []
+        search = replace(self.search, seed=random.getrandbits(32))
+        candidates: list[Candidate] = []
         with single_threaded_blas():
             for individual in {id(it): it for it in population}.values():
                 rounds = int(not search.config.lamarckian)  # Its fitness was earned by a refined copy.
-                outcome = search.evaluator.develop(0, individual, Effort(rounds), _own_stream(individual))
+                effort = Effort(rounds, seeds=tuple(range(search.trials)))
+                outcome = search.evaluator.develop(0, individual, effort, _own_stream(individual))
+                outcome.individual.birth = 0, len(candidates)
                 # It may hold a decorator's penalty, or have weights of the user's own.
                 given = tuple(-value for value in individual.fitness.wvalues[: len(outcome.objectives)])
                 outcome.individual.fitness = Fitness()
@@ -183,6 +197,9 @@ class _Finisher:
                 )
             if not candidates:
                 raise ValueError("finish needs at least one individual")
-            chosen = finish(search, hall_of(candidates), Workers(search.evaluator), None)[-1]
+            workers = Workers(search.evaluator)
+            state = State([candidates], hall_of(candidates), noisy=bool(search.trials))
+            hall = judging.final(search, state, inf, workers)[0].hall
+            chosen = finish(search, hall, workers, None)[-1]
             (row,), _ = search.conclude([chosen])
             return row.network

@@ -15,7 +15,7 @@ from ..operators.initializer import random_rows
 from ..runtime.cores import single_threaded_blas
 from ..runtime.randomness import stream
 from ..runtime.workers import open_workers
-from ..settings.config import Config
+from ..settings.config import USUAL_DEPTH, Config
 from ..supervised.setup import prepare
 from ..tuning import TRAIN_DEPTH
 from .setup import checked_config, settled_seed
@@ -46,7 +46,7 @@ def train(
     """
     config = checked_config(config)
     refiners = config.refine if method is None else method
-    config = config.replace(refine=refiners, validation=0, depth=TRAIN_DEPTH * config.depth)
+    config = config.replace(refine=refiners, validation=0, depth=TRAIN_DEPTH * (config.depth or USUAL_DEPTH))
     with single_threaded_blas():
         search = prepare(X, y, config, settled_seed(seed), sample_weight=sample_weight)
         problem, rng, curve = search.whole, stream(search.seed), tools.Logbook()

@@ -29,7 +29,8 @@ class Birth(NamedTuple):
 
 def found(search: Search, island: int, initial: Sequence[RBFNetwork], ledger: Ledger) -> list[Birth]:
     """Plans for an island's first generation: the caller's networks, and a population of new ones."""
-    size, shares = search.config.population, normalized(search.operators["initializer"])
+    size = max(search.config.population, search.founders)
+    shares = normalized(search.operators["initializer"])
     given = [Birth(island, size + slot, given=network) for slot, network in enumerate(initial)]
     return given + [Birth(island, slot, [ledger.next_turn(shares)]) for slot in range(size)]
 

@@ -5,7 +5,8 @@ from math import inf
 from typing import Any
 
 from ..choices import number, whole_number
-from ..tuning import PATIENCE_FOR_TARGET
+from ..tuning import FINAL_CALLS, FINAL_SHARE, PATIENCE_FOR_TARGET
+from .judging import common_seeds, rivals
 from .search import Search
 from .state import State
 
@@ -34,6 +35,12 @@ class Budget:
     def evaluations_left(self, state: State) -> float:
         return inf if self.evaluations is None else self.evaluations - state.evaluations
 
+    def evaluations_for_search(self, search: Search, state: State) -> float:
+        """Those that are left, less what the last contest needs if the fitness is noisy, or may yet be."""
+        if self.evaluations is None or not (state.noisy or (search.trials and not state.generation)):
+            return self.evaluations_left(state)
+        return self.evaluations_left(state) - min(FINAL_CALLS, int(FINAL_SHARE * self.evaluations))
+
     def reason_to_stop(self, search: Search, state: State) -> str | None:
         """One of "target_error", "generations", "evaluations", "max_time", "stagnation", or None to go on."""
         records, folds = state.records, len(search.folds)
@@ -48,7 +55,8 @@ class Budget:
             return "target_error"
         if self.generations is not None and done >= self.generations:
             return "generations"
-        if self.evaluations_left(state) < folds:
+        fewest = (folds + len(rivals(search, state))) * (len(common_seeds(search, state)) or 1)
+        if self.evaluations_for_search(search, state) < fewest:
             return "evaluations"
         if self.max_time is not None and state.seconds[-1] >= self.max_time:
             return "max_time"
@@ -57,16 +65,21 @@ class Budget:
         if self.target_error is not None:
             least, gain, most, dear = PATIENCE_FOR_TARGET
             span = next((i for i in range(done) if work - records[-1 - i]["work"] > dear), most)
-            return "stagnation" if _stalled(records, max(least, span), gain) else None
+            return "stagnation" if _stalled(records, max(least, span), gain, state.noisy) else None
         span, gain, most, dear = search.patience
-        if _stalled(records, span, gain):
+        if _stalled(records, span, gain, state.noisy):
             return "stagnation"
         return "generations" if done >= most or (done >= 2 and work > dear) else None
 
 
-def _stalled(records: list[dict[str, Any]], generations: int, gain: float) -> bool:
-    """Whether no objective's best value has gained that share over the last generations."""
+def _stalled(records: list[dict[str, Any]], generations: int, gain: float, noisy: bool) -> bool:
+    """Whether no objective's best value has gained that share over the last generations. Under noise,
+    their later half is set against the earlier."""
     if len(records) <= generations:
         return False
-    then, now = records[-1 - generations], records[-1]
-    return all(then[key] - now[key] <= gain * abs(then[key]) for key in now if key.startswith("best"))
+    span, count = records[-1 - generations :], max(1, generations // 2) if noisy else 1
+    for key in (key for key in records[-1] if key.startswith("best")):
+        then, now = (sum(it[key] for it in part) / count for part in (span[:count], span[-count:]))
+        if then - now > gain * abs(then):
+            return False
+    return True

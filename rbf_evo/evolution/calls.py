@@ -71,6 +71,8 @@ def transform(
     operator: BoundOperator, *parents: Individual, rng: Generator, problem: Kit, **supplied: Any
 ) -> list[Individual]:
     """Run an initialiser, crossover, mutation or refiner, and return valid individuals."""
+    for parent in parents:
+        problem.hold(parent)
     try:
         children = call(operator, *parents, rng=rng, problem=problem, **supplied)
     except OutOfEvaluations:
@@ -90,6 +92,7 @@ def transform(
             problem.naturalize(child)
         except (TypeError, ValueError) as error:
             raise OperatorError(f"{operator} left a broken network: {error}") from None
+        problem.hold(child)
         if problem.fit_size(child, rng):
             problem.solve_weights(child)
     return list(children)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from math import inf
 from typing import Any, NamedTuple
 
 from numpy.random import Generator
@@ -27,9 +28,11 @@ class Finalist(NamedTuple):
 
 
 class Ending:
-    """What a finisher gets as `ending`: the search, and its own refiners as the one way to train."""
+    """What a finisher gets as `ending`: the search, and its own refiners as the one way to train.
+    They may call the fitness as often as there are `evaluations`."""
 
-    def __init__(self, search: Search, hall: list[Candidate], workers: Workers) -> None:
+    def __init__(self, search: Search, hall: list[Candidate], workers: Workers, evaluations: float) -> None:
+        self.evaluations = evaluations
         self.search, self.workers, self.rng = search, workers, stream(search.seed, _FINISH)
         self.individuals = [deepcopy(candidate.lead) for candidate in hall]
         self._candidates = dict(zip(map(id, self.individuals), hall, strict=True))
@@ -46,26 +49,41 @@ class Ending:
         self, plans: Iterable[tuple[Individual, int]], problem: Kit | None = None
     ) -> list[Individual]:
         """Like `refine`, side by side, for pairs of an individual and a depth."""
-        return self.workers.run(refined, [(*plan, self.rng.spawn(1)[0], problem) for plan in plans])
+        tasks = []
+        for individual, depth in plans:
+            wanted = depth * self.search.evaluator.most_evaluations(1) // self.search.pooled.depth
+            calls = min(wanted, self.evaluations)
+            self.evaluations -= calls
+            tasks.append((individual, depth, self.rng.spawn(1)[0], problem, calls))
+        return self.workers.run(refined, tasks)
 
 
 def refined(
-    evaluator: Evaluator, individual: Individual, depth: int, rng: Generator, problem: Kit | None
+    evaluator: Evaluator,
+    individual: Individual,
+    depth: int,
+    rng: Generator,
+    problem: Kit | None,
+    calls: float = inf,
 ) -> Individual:
     return evaluator.refine(
-        deepcopy(individual), rng, (problem or evaluator.pooled).with_settings(depth=depth)
+        deepcopy(individual), rng, (problem or evaluator.pooled).with_settings(depth=depth), calls
     )
 
 
 def finish(
-    search: Search, hall: list[Candidate], workers: Workers, target_error: float | None
+    search: Search,
+    hall: list[Candidate],
+    workers: Workers,
+    target_error: float | None,
+    evaluations: float = inf,
 ) -> list[Finalist]:
     """Run the finisher on the hall, which is ranked best first. The last finalist is the chosen one."""
     if (
         target_error is not None
     ):  # A candidate that misses the target must not be chosen over one that meets it.
         hall = hall[next((place for place, it in enumerate(hall) if it.error <= target_error), 0) :]
-    ending, (finisher,) = Ending(search, hall, workers), search.operators["finish"]
+    ending, (finisher,) = Ending(search, hall, workers, evaluations), search.operators["finish"]
     made: Any = call(finisher, list(ending.individuals), rng=ending.rng, problem=search.pooled, ending=ending)
     made = [made] if isinstance(made, RBFNetwork | Finalist) else made
     if (

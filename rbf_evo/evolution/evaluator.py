@@ -1,26 +1,34 @@
 """Refining and scoring one individual: the work that workers do, for `evolve` and the toolbox alike."""
 
-from copy import deepcopy
-from dataclasses import dataclass
+from collections.abc import Sequence
+from copy import copy, deepcopy
+from dataclasses import dataclass, field
 from math import inf
 from typing import NamedTuple
 
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 
 from .. import tuning
+from ..genome.fitness import mean_objectives
 from ..genome.individual import Individual
 from ..genome.kit import Kit, Score
+from ..kernels.compile import Floats
+from ..runtime.workers import Workers
 from ..settings.operator import BoundOperator
 from .calls import OutOfEvaluations, objectives_of, transform
+
+_LAST_CALLS = 24
 
 
 class Effort(NamedTuple):
     """Up to `rounds` of local search. After the first, each must be earned: the last must have gained
-    enough to promise a win over the `rival` loss. `evaluations` caps the calls of the fitness."""
+    enough to promise a win over the `rival` loss. `evaluations` caps the calls of the fitness.
+    With `seeds`, the individual's score is its mean fitness on those random numbers."""
 
     rounds: int = 1
     rival: float = 0.0
     evaluations: float = inf
+    seeds: tuple[int, ...] = ()
 
 
 class Step(NamedTuple):
@@ -40,6 +48,13 @@ class Outcome(NamedTuple):
     evaluations: int
 
 
+class Verdict(NamedTuple):
+    """One call of the fitness: its value, and any raw rows (k, d) that it says it `asked` about."""
+
+    objectives: tuple[float, ...]
+    asked: Floats | None
+
+
 @dataclass(frozen=True)
 class Evaluator:
     """All that a worker needs to know of a search. It is sent to each worker once."""
@@ -50,21 +65,38 @@ class Evaluator:
     fitness: list[BoundOperator]
 
     def most_evaluations(self, rounds: int) -> int:
-        """The calls of the fitness that are set aside for one individual: `depth` for each refiner's run."""
-        return 1 + rounds * self.pooled.depth * sum("fitness" in it.wants for it in self.refiners)
+        """The calls of the fitness that are set aside for refining: `depth` for each refiner's run."""
+        return rounds * self.pooled.depth * sum("fitness" in it.wants for it in self.refiners)
 
-    def refine(self, individual: Individual, rng: Generator, problem: Kit | None = None) -> Individual:
+    def judge(self, problem: Kit | int, individual: Individual, seed: int) -> Verdict:
+        """The fitness on a problem, or on the fold of that number, with the seed's random numbers."""
+        problem, individual = self.folds[problem] if isinstance(problem, int) else problem, copy(individual)
+        objectives = objectives_of(self.fitness, individual, default_rng(seed), problem)
+        return Verdict(objectives, vars(individual).get("asked"))
+
+    def refine(
+        self, individual: Individual, rng: Generator, problem: Kit | None = None, evaluations: float = inf
+    ) -> Individual:
         """Run the chain of refiners once, in place; by default on all folds together."""
         problem = problem or self.pooled
-        fitness = _Counted(self.fitness, rng, problem, inf)
+        fitness = _Counted(Workers(self), rng, problem, evaluations)
         for refiner in self._chain(rng):
             (individual,) = transform(refiner, individual, rng=rng, problem=problem, fitness=fitness)
+            fitness.tell(individual, problem)
         return individual
 
-    def develop(self, fold: int, individual: Individual, effort: Effort, rng: Generator) -> Outcome:
-        """Refine a copy of the individual on one fold, and score it."""
+    def develop(
+        self,
+        fold: int,
+        individual: Individual,
+        effort: Effort,
+        rng: Generator,
+        workers: Workers | None = None,
+    ) -> Outcome:
+        """Refine a copy of the individual on one fold, and score it. `workers` share the fitness's calls."""
         problem, individual, steps = self.folds[fold], deepcopy(individual), []
-        fitness = _Counted(self.fitness, rng, problem, effort.evaluations - 1)
+        scorings = len(effort.seeds) or 1
+        fitness = _Counted(workers or Workers(self), rng, fold, effort.evaluations - scorings)
         score = problem.score(individual)
         for number in range(effort.rounds):
             start = score.loss
@@ -73,6 +105,7 @@ class Evaluator:
             for refiner in self._chain(rng):
                 before, work = score, individual.work
                 (individual,) = transform(refiner, individual, rng=rng, problem=problem, fitness=fitness)
+                fitness.tell(individual, problem)
                 score = problem.score(individual)
                 steps.append(Step(refiner.label, before.loss, score.loss, individual.work - work))
             ratio = max(
@@ -80,9 +113,15 @@ class Evaluator:
             )
             if ratio > 1 - tuning.ROUND_GAIN or score.loss * ratio**tuning.ROUNDS_AHEAD > effort.rival:
                 break
-        individual.work += problem.scoring_work(individual) * (1 + fitness.calls)
-        objectives = objectives_of(self.fitness, individual, rng, problem)
-        return Outcome(individual, objectives, score, steps, 1 + fitness.calls)
+        individual.work += problem.scoring_work(individual) * (scorings + fitness.calls)
+        if effort.seeds:
+            objectives = mean_objectives(fitness.run([(individual, seed) for seed in effort.seeds]))
+            fitness.tell(individual, problem)
+            score = Score(objectives[0], objectives[0])
+            steps = [step._replace(before=effort.rival, after=score.loss) for step in steps]
+        else:
+            objectives = objectives_of(self.fitness, individual, rng, problem)
+        return Outcome(individual, objectives, score, steps, scorings + fitness.calls)
 
     def _chain(self, rng: Generator) -> list[BoundOperator]:
         return [refiner for refiner in self.refiners if rng.random() < refiner.share]
@@ -90,20 +129,41 @@ class Evaluator:
 
 @dataclass
 class _Counted:
-    """The run's fitness as a refiner gets it: a function from an individual to a tuple of objectives."""
+    """The run's fitness as a refiner gets it: a function from an individual to a tuple of objectives.
 
-    operators: list[BoundOperator]
+    All its calls meet the same random numbers, until `each` draws new ones.
+    """
+
+    workers: Workers
     rng: Generator
-    problem: Kit
+    problem: Kit | int
     allowed: float
     calls: int = 0
+    seed: int | None = None
+    asked: list[Floats] = field(default_factory=list)
 
     @property
     def left(self) -> float:
         return self.allowed - self.calls
 
     def __call__(self, individual: Individual) -> tuple[float, ...]:
-        if self.left < 1:
+        return self.each([individual], self.seed)[0]
+
+    def each(self, individuals: Sequence[Individual], seed: int | None = None) -> list[tuple[float, ...]]:
+        """The fitness of each, side by side and on the same random numbers: by default new ones."""
+        if self.left < len(individuals):
             raise OutOfEvaluations
-        self.calls += 1
-        return objectives_of(self.operators, individual, self.rng, self.problem)
+        self.calls += len(individuals)
+        self.seed = int(self.rng.integers(2**63)) if seed is None else seed
+        return self.run([(individual, self.seed) for individual in individuals])
+
+    def run(self, trials: list[tuple[Individual, int]]) -> list[tuple[float, ...]]:
+        verdicts = self.workers.run(Evaluator.judge, [(self.problem, *trial) for trial in trials])
+        self.asked = [*self.asked, *(it.asked for it in verdicts if it.asked is not None)][-_LAST_CALLS:]
+        return [it.objectives for it in verdicts]
+
+    def tell(self, individual: Individual, problem: Kit) -> None:
+        """Pass on where the latest calls have asked."""
+        if self.asked:
+            problem.remember(individual, self.asked, self.rng)
+        self.asked = []

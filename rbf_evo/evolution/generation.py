@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .. import tuning
 from ..genome.fitness import WORST
 from ..genome.individual import Individual
 from ..runtime.randomness import stream
@@ -12,6 +13,7 @@ from .breeding import Birth, conceive
 from .budget import Budget
 from .calls import OperatorError, select
 from .evaluator import Effort, Evaluator, Outcome
+from .judging import common_seeds
 from .search import Search
 from .shares import Ledger, normalized
 from .state import Candidate, State, by_fitness
@@ -33,12 +35,23 @@ class Brood:
 
 
 def develop(
-    search: Search, state: State, births: list[Birth], budget: Budget, ledger: Ledger, workers: Workers
+    search: Search,
+    state: State,
+    births: list[Birth],
+    budget: Budget,
+    left: float,
+    ledger: Ledger,
+    workers: Workers,
 ) -> Brood:
-    """Conceive, refine and score the children, up to the one that meets the target or uses up the budget."""
+    """Conceive, refine and score the children, up to the one that meets the target or uses up the
+    evaluations that are `left`."""
     config, folds = search.config, range(len(search.folds))
-    wanted = [_effort(search, state.generation, birth) for birth in births]
-    efforts = _afforded(wanted, budget.evaluations_left(state), len(folds))
+    seeds = common_seeds(search, state)
+    wanted = [_effort(search, state.generation, birth, seeds) for birth in births]
+    efforts = _afforded(wanted, left, len(folds))
+    # Who does the work changes no result.
+    few = search.trials and len(efforts) < tuning.FEW_CHILDREN
+    developers, helpers = (Workers(search.evaluator), workers) if few else (workers, None)
     genomes: list[Individual] = []
 
     def tasks() -> Iterator[tuple[Any, ...]]:
@@ -50,13 +63,14 @@ def develop(
                 genomes.append(genome)
                 genome.birth = state.generation, number
                 genome.parent = birth.parents[0].lead.birth if birth.parents else None
-                yield fold, genome, effort, stream(*place, REFINE, birth.slot)
+                yield fold, genome, effort, stream(*place, REFINE, birth.slot), helpers
 
     brood, developed = Brood([[] for _ in range(config.islands)], cut=efforts != wanted), []
-    with workers.map(Evaluator.develop, tasks()) as results:
+    with developers.map(Evaluator.develop, tasks()) as results:
         for _ in efforts:
             developed.append([next(results) for _ in folds])
-            if budget.is_met_by(search.pooled.pool_errors([it.score.error for it in developed[-1]])):
+            error = search.pooled.pool_errors([it.score.error for it in developed[-1]])
+            if not seeds and budget.is_met_by(error):  # A few trials prove nothing.
                 brood.cut = True
                 break
 
@@ -95,20 +109,19 @@ def survive(search: Search, state: State, brood: Brood, ledger: Ledger) -> list[
     ]
 
 
-def _effort(search: Search, generation: int, birth: Birth) -> Effort:
+def _effort(search: Search, generation: int, birth: Birth, seeds: tuple[int, ...]) -> Effort:
     config = search.config
     refined = stream(search.seed, birth.island, generation, SELECT, birth.slot).random() < config.refine_share
-    rounds = refined * (config.rounds if birth.parents else 1)
-    return Effort(
-        rounds, birth.parents[0].loss if birth.parents else 0.0, search.evaluator.most_evaluations(rounds)
-    )
+    rounds = refined * (config.rounds if birth.parents else not search.founders)
+    evaluations = (len(seeds) or 1) + search.evaluator.most_evaluations(rounds)
+    return Effort(rounds, birth.parents[0].loss if birth.parents else 0.0, evaluations, seeds)
 
 
 def _afforded(wanted: list[Effort], left: float, folds: int) -> list[Effort]:
     """The evaluations that are left, dealt out beforehand so that the workers' timing cannot matter."""
     efforts = []
     for effort in wanted:
-        if left < folds:
+        if left < folds * (len(effort.seeds) or 1):
             break
         efforts.append(
             effort if effort.evaluations * folds <= left else effort._replace(evaluations=left // folds)

@@ -8,6 +8,7 @@ from typing import Any
 from ..model.network import RBFNetwork
 from ..runtime.randomness import stream
 from ..runtime.workers import Workers
+from . import judging
 from .breeding import breed, found, variation_shares
 from .budget import Budget
 from .generation import SELECT, Brood, develop, survive
@@ -43,6 +44,8 @@ def advance(
     search: Search, state: State, budget: Budget, workers: Workers, initial: Sequence[RBFNetwork]
 ) -> State:
     """The state one generation on."""
+    left = budget.evaluations_for_search(search, state)
+    state, calls = judging.judge_rivals(search, state, workers)
     ledger = Ledger(search.operators, state.tallies)
     shares, births = variation_shares(search, ledger), []
     for island in range(search.config.islands):
@@ -51,7 +54,8 @@ def advance(
             births += breed(search, island, state.islands[island], shares, ledger, rng)
         else:
             births += found(search, island, initial, ledger)
-    brood = develop(search, state, births, budget, ledger, workers)
+    brood = develop(search, state, births, budget, left - calls, ledger, workers)
+    calls += brood.evaluations
     state = replace(
         state,
         islands=survive(search, state, brood, ledger),
@@ -60,7 +64,22 @@ def advance(
         shares=[*state.shares, shares],
         cut=state.cut or brood.cut,
     )
-    return replace(state, records=[*state.records, _record(state, brood)])
+    record = _record(state, brood)
+    if search.trials:
+        state, more, record["error"] = judging.probe(
+            search, state, budget.evaluations_left(state) - calls, budget.is_met_by(record["error"]), workers
+        )
+        calls += more
+    return replace(state, records=[*state.records, record | {"nevals": calls}])
+
+
+def judge_last(search: Search, state: State, budget: Budget, workers: Workers) -> State:
+    """The state to finish from. Under noise its best few meet again, which the last record pays for."""
+    if budget.is_met_by(state.records[-1]["error"]):
+        return state
+    state, calls = judging.final(search, state, budget.evaluations_left(state), workers)
+    *earlier, last = state.records
+    return replace(state, records=[*earlier, last | {"nevals": last["nevals"] + calls}])
 
 
 def _record(state: State, brood: Brood) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..genome.kit import Kit
 from ..settings.config import Config
-from ..settings.operator import STAGES, BoundOperator
+from ..settings.operator import STAGES, BoundOperator, Operator
 from ..tuning import Patience
 from .evaluator import Evaluator
 
@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 class Search(ABC):
     """`config` has nothing left on "auto". Each candidate is one network for each of the `folds`, which
     is refined and scored there. `pooled` is all folds together, for the finisher. `validated` says
-    that scores come from cases that the networks were not fitted to."""
+    that scores come from cases that the networks were not fitted to.
+
+    With `trials`, there is no score but the fitness, whose calls are costly and may be noisy; see
+    `judging`. With `founders`, the first generation has at least that many, and none is refined."""
 
     config: Config
     seed: int
@@ -29,6 +32,8 @@ class Search(ABC):
     pooled: Kit
     patience: Patience
     validated: bool = False
+    trials: int = 0
+    founders: int = 0
 
     @abstractmethod
     def identity(self) -> dict[str, Any]:
@@ -56,11 +61,14 @@ class Search(ABC):
         """Make running tasks give up."""
         self.pooled.halt.fill(1)
 
+    def bind(self, stage: str, operator: Operator) -> BoundOperator:
+        return BoundOperator(stage, operator)
+
     @cached_property
     def operators(self) -> dict[str, list[BoundOperator]]:
         """Each stage's operators, with labels that tell them apart."""
         bound = {
-            stage: [BoundOperator(stage, it) for it in getattr(self.config, stage) if it.share]
+            stage: [self.bind(stage, it) for it in getattr(self.config, stage) if it.share]
             for stage in STAGES
         }
         seen: Counter[str] = Counter()

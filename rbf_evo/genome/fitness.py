@@ -36,6 +36,16 @@ def with_size(objectives: tuple[float, ...], units: int) -> tuple[float, ...]:
     return objectives[0], WORST if objectives[0] == WORST else float(units)
 
 
+def mean_objectives(rows: Sequence[tuple[float, ...]], count: int = 1) -> tuple[float, ...]:
+    """Each objective's mean, of `count` or more. One failure makes them all the worst."""
+    if any(WORST in row for row in rows):
+        return (WORST,) * max(count, *map(len, rows))
+    # From the first, so that equal values have their own mean to the bit.
+    return tuple(
+        first + sum(it - first for it in rest) / len(rows) for first, *rest in zip(*rows, strict=True)
+    )
+
+
 def non_dominated(values: ArrayLike) -> list[int]:
     """The places of the rows (n, objectives) that no other beats or repeats, lowest row first."""
     table = np.asarray(values, float)

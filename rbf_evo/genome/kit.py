@@ -16,6 +16,8 @@ from ..model.target import Target
 from ..tuning import ROWS_PER_UNIT
 from .individual import NORMS, Individual, Shrinkage
 
+_PLACES = 300
+
 
 class Score(NamedTuple):
     """`loss` is the default fitness. `error` is the figure that users read, and that `target_error` means."""
@@ -90,6 +92,21 @@ class Kit(ABC):
                 f"an initial network reads the columns {network.columns.names}, "
                 f"but X has {self.columns.names}"
             )
+
+    def hold(self, individual: Individual) -> None:  # noqa: B027
+        """Call this before a change of structure. Without targets, `solve_weights` keeps to the answers
+        that the individual gives now."""
+
+    def places(self, individual: Individual) -> Floats:
+        """A sample of the raw rows (k, d) that the individual is asked about."""
+        return self.scaling.raw(self.X[:: -(-len(self.X) // _PLACES)])
+
+    def remember(self, individual: Individual, asked: list[Floats], rng: Generator) -> None:  # noqa: B027
+        """Take note of raw rows (k, d) that the fitness has asked the individual, or its like, about."""
+
+    def first_step(self, individual: Individual) -> float:
+        """A change of the scaled outputs that is worth trying."""
+        return float(individual.noise**0.5)
 
     def scoring_work(self, individual: Individual) -> float:
         """The cost of breeding and scoring an individual, in floating-point operations or their worth."""

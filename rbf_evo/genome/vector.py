@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..choices import one_of
 from ..kernels.compile import Floats
@@ -46,6 +46,12 @@ def parts(individual: Individual, groups: Groups = None) -> dict[str, Floats]:
             names = [group, *individual.terms] if group == "weights" else [group]
             found |= {name: getattr(individual, name) for name in names}
     return found
+
+
+def free_columns(individual: Individual) -> NDArray[np.bool_]:
+    """Which columns (h + d + 1,) of `individual.basis` have their weights in the vector."""
+    free = [True, "linear" in individual.terms, "bias" in individual.terms]
+    return np.repeat(free, [individual.n_units, individual.n_inputs, 1])
 
 
 def to_vector(individual: Individual, groups: Groups) -> Floats:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .beyond import Beyond
     from .columns import Columns
 
-_NO_DETAILS = np.empty((0, 0))
+NO_DETAILS = np.empty((0, 0))
 _NO_BEYOND = np.empty((2, 0, 0))
 
 
@@ -162,36 +162,14 @@ class RBFNetwork(Model):
         if self.beyond is not None and self.beyond.table.shape != (2, d, 4 + 2 * m):
             raise ValueError(f"beyond does not suit a network of {d} inputs and {m} outputs")
 
-    def outputs(self, rows: Floats, details: Floats = _NO_DETAILS) -> Floats:
+    def outputs(self, rows: Floats, details: Floats = NO_DETAILS) -> Floats:
         """Scaled outputs or logits (n, m) for raw numeric rows (n, d); see `forward` for `details`."""
-        self.check_shapes()
-        (n, d), m = rows.shape, len(self.bias)
+        own, (n, d), m = self.kernel_arguments(), rows.shape, len(self.bias)
         if d != self.n_inputs:
             as_rows(rows, self.n_inputs)
-        outputs = np.empty((n, m))
-        norms = self.compact_norms.reshape(len(self.centers), -1, d)
-        arrays = (
-            rows,
-            _NO_BEYOND if self.beyond is None else self.beyond.table,
-            self.scaling.table,
-            self.scaling.warps.table,
-            self.centers,
-            self.widths,
-            norms,
-            self.weights,
-            self.linear,
-            self.bias,
-        )
-        height = forward.work_rows(d, m)
+        outputs, height = np.empty((n, m)), forward.work_rows(d, m)
         work = np.empty((height, n)) if n < 64 else aligned((height, forward.TILE_ROWS))
-        arguments: Any = (
-            *map(_for_kernel, arrays),
-            self.scaling.warps.index,
-            CODES[self.activation],
-            work,
-            outputs,
-            details,
-        )
+        arguments: Any = _for_kernel(rows), *own, work, outputs, details
         if not forward.forward(*arguments):
             raise FloatingPointError("a row is not finite")
         return outputs
@@ -200,6 +178,22 @@ class RBFNetwork(Model):
         from .sensitivity import slopes
 
         return slopes(self, rows)
+
+    def kernel_arguments(self) -> tuple[Any, ...]:
+        """The network as `kernels.forward.forward` takes it, with its shapes checked."""
+        self.check_shapes()
+        arrays = (
+            _NO_BEYOND if self.beyond is None else self.beyond.table,
+            self.scaling.table,
+            self.scaling.warps.table,
+            self.centers,
+            self.widths,
+            self.compact_norms.reshape(len(self.centers), -1, self.n_inputs),
+            self.weights,
+            self.linear,
+            self.bias,
+        )
+        return *map(_for_kernel, arrays), self.scaling.warps.index, CODES[self.activation]
 
     def basis(self, rows: Floats) -> tuple[Floats, Floats]:
         """For raw numeric rows (n, d): the basis [φ, u, 1] (n, h + d + 1), and the outputs (n, m)."""

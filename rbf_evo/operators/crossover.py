@@ -36,6 +36,8 @@ def ordered_one_point(first: Individual, second: Individual, *, rng: Generator) 
 
 def spatial(first: Individual, second: Individual, *, rng: Generator, problem: Kit) -> Pair:
     """Swap the units on one side of a random hyperplane through a random row."""
+    for parent in (first, second):
+        problem.hold(parent)
     normal = rng.normal(size=first.n_inputs)
     level = problem.X[rng.integers(len(problem.X))] @ normal
     sides = [parent.centers @ normal > level for parent in (first, second)]
@@ -52,6 +54,7 @@ def spatial(first: Individual, second: Individual, *, rng: Generator, problem: K
 def pooled(first: Individual, second: Individual, *, problem: Kit) -> Pair:
     """Each child takes the most useful of both parents' units, as many as it had."""
     for child, donor in ((first, second), (second, deepcopy(first))):
+        problem.hold(child)
         size = child.n_units
         child.take_units(donor, np.arange(donor.n_units))
         child.weights[size:] = 0

@@ -74,6 +74,7 @@ def ordered_additive(
 
 def add_unit(individual: Individual, *, rng: Generator, problem: Kit, count: int | None = None) -> Single:
     """Add units where the residual is large: `count`, or a random few. Drop as many if there is no room."""
+    problem.hold(individual)
     count = min(count or _few(individual, rng), problem.max_units)
     surplus = individual.n_units + count - problem.max_units
     if surplus > 0:
@@ -85,6 +86,7 @@ def add_unit(individual: Individual, *, rng: Generator, problem: Kit, count: int
 
 def drop_unit(individual: Individual, *, rng: Generator, problem: Kit, count: int | None = None) -> Single:
     """Drop the least useful units: `count`, or a random few."""
+    problem.hold(individual)
     problem.select_units(individual, max(1, individual.n_units - (count or _few(individual, rng))))
     return _solved(individual, rng, problem)
 
@@ -93,6 +95,7 @@ def relocate_unit(
     individual: Individual, *, rng: Generator, problem: Kit, count: int | None = None
 ) -> Single:
     """Take out random units, useful or not, and add as many where the residual is then large."""
+    problem.hold(individual)
     size = individual.n_units
     count = min(count or _few(individual, rng), size)
     leaving = rng.choice(size, count, replace=False)
@@ -106,6 +109,7 @@ def relocate_unit(
 
 def split_unit(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Replace a unit by two narrower ones side by side."""
+    problem.hold(individual)
     if individual.n_units >= max(2, problem.max_units):
         problem.select_units(individual, individual.n_units - 1)
     unit, d = rng.integers(individual.n_units), individual.n_inputs
@@ -120,6 +124,7 @@ def split_unit(individual: Individual, *, rng: Generator, problem: Kit) -> Singl
 
 def merge_units(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Replace a random unit and its nearest neighbour by one between them."""
+    problem.hold(individual)
     if individual.n_units > 1:
         unit, factors = rng.integers(individual.n_units), individual.factors()
         distances = np.square(individual.centers - individual.centers[unit]).sum(axis=1)
@@ -135,6 +140,7 @@ def merge_units(individual: Individual, *, rng: Generator, problem: Kit) -> Sing
 
 def change_norm(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Switch to the next richer or simpler kind of norm that the problem allows."""
+    problem.hold(individual)
     place = problem.norms.index(problem.nearest_norm(individual.norm))
     others = [norm for other, norm in enumerate(problem.norms) if abs(other - place) == 1]
     if others:
@@ -152,6 +158,7 @@ def change_shrinkage(individual: Individual, *, rng: Generator, step: float = 0.
 
 def drop_inputs(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
     """Make all units ignore the inputs that they use least, and shrink unused inputs harder."""
+    problem.hold(individual)
     if individual.norm != "euclidean":
         factors, d = individual.factors(), individual.n_inputs
         use = np.square(factors).reshape(-1, d).mean(axis=0) ** 0.5

@@ -11,7 +11,7 @@ from ..kernels.activations import CODES
 from .operator import STAGES, as_operators
 
 MOST_UNITS = 4096
-USUAL_UNITS = 1, 64
+USUAL_UNITS, USUAL_DEPTH = (1, 64), 60
 _OPEN = ("auto", None)
 _OPTIONAL = ("crossover", "mutation", "refine")
 
@@ -38,14 +38,14 @@ class Config:
     validation: float | None = None
     search_rows: int = 20_000
 
-    population: int = 12
-    offspring: int = 6
+    population: Any = None  # Like `offspring` and `depth`, a whole number once it is settled.
+    offspring: Any = None
     elite: int | None = None
     islands: int = 1
     migration_interval: int = 5
 
     initializer: Any = "auto"
-    selection: Any = "tournament"
+    selection: Any = "auto"
     crossover: Any = "auto"
     mutation: Any = "auto"
     refine: Any = "auto"
@@ -56,7 +56,7 @@ class Config:
     mutation_share: float | None = None
     adapt_shares: bool = True
     refine_share: float = 1.0
-    depth: int = 60
+    depth: Any = None
     rounds: int = 8
     lamarckian: bool = True
 
@@ -83,7 +83,8 @@ class Config:
             if settled[name] not in (True, False):
                 raise ValueError(f"{name} must be True or False, not {settled[name]!r}")
             settled[name] = bool(settled[name])
-        for name in ("population", "offspring", "islands", "migration_interval", "depth", "rounds"):
+        sizes = [name for name in ("population", "offspring", "depth") if settled[name] is not None]
+        for name in ("islands", "migration_interval", "rounds", *sizes):
             settled[name] = whole_number(name, settled[name], 1)
         settled["search_rows"] = whole_number("search_rows", self.search_rows, 100)
         for name, most in (("regularization", inf), ("crossover_share", 1), ("refine_share", 1)):
@@ -91,7 +92,7 @@ class Config:
         if self.mutation_share is not None:
             settled["mutation_share"] = number("mutation_share", self.mutation_share, 1)
         if self.elite is not None:
-            settled["elite"] = whole_number("elite", self.elite, 1, self.population)
+            settled["elite"] = whole_number("elite", self.elite, 1, self.population or inf)
         if self.units is not None:
             settled["units"] = _units(self.units)
         if self.validation is not None:

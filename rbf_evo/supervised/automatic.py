@@ -1,7 +1,7 @@
 """What the settings that were left on "auto" become. Each follows from the other settings and the data."""
 
 from .. import tuning
-from ..settings.config import Config
+from ..settings.config import USUAL_DEPTH, Config
 from ..settings.operator import Operator
 from .dataset import Dataset
 from .problem import Problem
@@ -10,6 +10,7 @@ from .problem import Problem
 def before_reading(config: Config) -> Config:
     """Settle what decides which rows count, and what happens past them."""
     as_given = config.scaling == "standard" or (config.validation == 0 and config.regularization == 0)
+    config = config.settle(population=12, offspring=6, depth=USUAL_DEPTH, selection="tournament")
     # A user's fitness may have judged the units past the rows too.
     return config.settle(
         set_aside=not as_given, extrapolation="units" if as_given or config.has_own_fitness else "trend"

@@ -1,0 +1,187 @@
+"""Local search with no gradient: DEAP's CMA-ES, in coordinates that suit an RBF network.
+
+Overlapping units make the weights ill-conditioned, which CMA-ES would take thousands of calls to learn.
+So its coordinates are combinations of weights whose effects on the outputs, where the network is asked,
+are orthogonal and alike in size; and a few random changes of the units' centres and shapes.
+
+What it has learned is kept in terms of those effects, not of parameters. A child with other units
+takes over as much of it as its own coordinates can express.
+"""
+
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from deap import cma
+from numpy.random import Generator
+
+from .. import tuning
+from ..choices import number, whole_number
+from ..genome import vector as flat
+from ..genome.individual import Individual
+from ..genome.kit import Kit
+from ..kernels.compile import Floats
+
+_SHAPE = ("centers", "widths", "norms")
+_NUDGE = 1e-4
+
+
+class Learned(NamedTuple):
+    """`step` is a sample's root mean square change of the outputs. The r combinations of weights had the
+    `effects` (k, r) at the raw `places` (k, d). With m outputs, `covariance` is (rm, rm), and the two
+    evolution `paths` are (2, rm)."""
+
+    step: float
+    places: Floats
+    effects: Floats
+    covariance: Floats
+    paths: Floats
+
+
+class _Sample(list[float]):
+    """What `cma.Strategy.update` sorts, highest fitness first."""
+
+    fitness: float
+
+
+def evolution_strategy(
+    individual: Individual,
+    *,
+    rng: Generator,
+    problem: Kit,
+    fitness: Any,
+    samples: int = tuning.SAMPLES,
+    step: float | None = None,
+) -> tuple[Individual]:
+    """CMA-ES against the run's fitness, for `depth` calls, in batches of `samples` that meet the same
+    random numbers. `step` is the first root mean square change of the scaled outputs. Children inherit
+    `individual.strategy`. Several objectives are weighed against each other at random."""
+    samples = whole_number("samples", samples, 4)
+    calls = int(min(problem.depth, fitness.left))
+    if vars(individual).get("unplaced") and calls:  # One call shows where its units belong.
+        fitness(individual)
+        fitness.tell(individual, problem)
+        calls -= 1
+    pairs = min(samples, calls) // 2
+    if pairs < 2:
+        return (individual,)
+    first_step = problem.first_step(individual) if step is None else number("step", step)
+    learned: Learned | None = vars(individual).pop("strategy", None)
+    step = learned.step * rng.lognormal(0, tuning.STEP_SCATTER) if learned else first_step
+    places, m = problem.places(individual), len(individual.bias)
+    combinations, effects = _combinations(individual, places, rng)
+    outputs = individual.outputs(places)
+    largest = tuning.LARGEST_STEP * max(first_step, _size(outputs))
+    shapes = _shape_changes(individual, places, outputs, step, _size(effects), rng)
+    count = effects.shape[1] * m
+    strategy = _strategy(count + len(shapes), step, pairs, rng)
+    if learned:
+        _inherit(strategy, learned, _basis(individual, learned.places) @ combinations, m)
+    shape, weights = individual.to_vector(_SHAPE), individual.to_vector("weights")
+
+    def move(network: Individual, point: Floats) -> Individual:
+        change = combinations @ point[:count].reshape(-1, m)
+        vector = np.concatenate([shape + point[count:] @ shapes, weights + change.ravel()])
+        network.set_vector(vector, (*_SHAPE, "weights"))
+        return network
+
+    taste = None
+    for _ in range(calls // (2 * pairs)):
+        # Mirrored pairs, of which only the better counts: that cancels noise and leaves the step unbiased.
+        offsets = strategy.sigma * rng.normal(size=(pairs, strategy.dim)) @ strategy.BD.T
+        points = strategy.centroid + np.concatenate([offsets, -offsets])
+        found = fitness.each([move(copy(individual), point) for point in points])
+        values = np.array([it * (max(map(len, found)) // len(it)) for it in found])
+        if (values == values[0]).all():  # A plateau: look farther.
+            strategy.sigma *= tuning.PLATEAU_GROWTH
+        else:
+            if taste is None or len(taste) != values.shape[1]:
+                taste = rng.dirichlet(np.full(values.shape[1], 0.5))
+            ranks = (values[:, None] > values).sum(axis=1) @ taste
+            strategy.update([_winner(points[pair::pairs], ranks[pair::pairs]) for pair in range(pairs)])
+        strategy.sigma = min(max(strategy.sigma, 1e-12 * first_step), largest)
+    move(individual, strategy.centroid)
+    # The covariance's size moves into the step, where a child's new coordinates share it.
+    scale = np.trace(strategy.C[:count, :count]) / count
+    paths = np.array([strategy.ps, strategy.pc / scale**0.5])[:, :count]
+    vars(individual)["strategy"] = Learned(
+        float(strategy.sigma * scale**0.5), places, effects, strategy.C[:count, :count] / scale, paths
+    )
+    return (individual,)
+
+
+def _strategy(size: int, step: float, pairs: int, rng: Generator) -> cma.Strategy:
+    strategy = cma.Strategy(np.zeros(size), step, lambda_=2 * pairs, mu=pairs)
+    strategy.ps = rng.normal(size=size)  # As under random selection. An empty path would shrink the step.
+    strategy.update_count = 1000  # So the path is not taken for one that is still filling.
+    return strategy
+
+
+def _inherit(strategy: cma.Strategy, learned: Learned, effects: Floats, outputs: int) -> None:
+    """Carry what was learned over to coordinates that have these `effects` (k, r) at its places."""
+    gram = effects.T @ effects
+    ridge = (1e-4 * np.trace(gram) / len(gram) + 1e-300) * np.eye(len(gram))
+    left, sizes, right = np.linalg.svd(
+        np.linalg.solve(gram + ridge, effects.T @ learned.effects), full_matrices=False
+    )
+    # A map that stretches nothing keeps the covariance positive definite.
+    carry = np.zeros((strategy.dim, len(learned.covariance)))
+    carry[: len(gram) * outputs] = np.kron(left * np.minimum(sizes, 1) @ right, np.eye(outputs))
+    strategy.C = strategy.C + carry @ (learned.covariance - np.eye(carry.shape[1])) @ carry.T
+    strategy.ps += carry @ (learned.paths[0] - carry.T @ strategy.ps)
+    strategy.pc = carry @ learned.paths[1]
+    variances, strategy.B = np.linalg.eigh(strategy.C)
+    strategy.diagD = np.sqrt(np.maximum(variances, 1e-12))
+    strategy.BD = strategy.B * strategy.diagD
+
+
+def _winner(points: Floats, ranks: Floats) -> _Sample:
+    sample = _Sample(points[ranks.argmin()].tolist())
+    sample.fitness = -ranks.min()
+    return sample
+
+
+def _basis(individual: Individual, places: Floats) -> Floats:
+    return individual.basis(places)[0][:, flat.free_columns(individual)]
+
+
+def _combinations(individual: Individual, places: Floats, rng: Generator) -> tuple[Floats, Floats]:
+    """Combinations (w, r) of one output's weights, and their effects (k, r), whose mean squares add up to 1.
+
+    They are drawn as from the posterior of a ridge regression on the places: an effect that only large
+    weights can make is weak.
+    """
+    basis, h = individual.basis(places)[0], individual.n_units
+    spreads = np.sqrt(basis[:, h:-1].var(axis=0) + tuning.LEAST_SPREAD**2)
+    unit, slope, bias = tuning.WEIGHT_REACH
+    free = flat.free_columns(individual)
+    reach, basis = np.concatenate([np.full(h, unit), slope / spreads, [bias]])[free], basis[:, free]
+    strengths, axes = np.linalg.eigh((basis * reach).T @ (basis * reach) / len(basis))
+    kept = np.flatnonzero(strengths >= min(tuning.WEAKEST_EFFECT, strengths[-1]))
+    # The rest wait for another child. DEAP's update takes time in the cube of the size.
+    kept = np.sort(rng.permutation(kept)[: max(1, tuning.MOST_COORDINATES // len(individual.bias))])
+    combinations = reach[:, None] * axes[:, kept] / np.sqrt(strengths[kept] + 1)
+    combinations /= max(_size(basis @ combinations) * len(kept) ** 0.5, 0.1)
+    return combinations, basis @ combinations
+
+
+def _shape_changes(
+    individual: Individual, places: Floats, outputs: Floats, step: float, effect: float, rng: Generator
+) -> Floats:
+    """Random changes (q, size) of the centres, widths and norms, each about as strong as a combination of
+    weights, whose `effect` is given, unless one `step` of that would deform the units."""
+    parts = flat.parts(individual, _SHAPE)
+    reach = np.minimum(individual.widths / individual.n_inputs**0.5, 1)[:, None]
+    scales = {"centers": reach, "widths": 1.0, "norms": np.abs(parts.get("norms", 0))}
+    scale = np.concatenate([np.broadcast_to(scales[name], it.shape).ravel() for name, it in parts.items()])
+    changes = scale * rng.normal(size=(tuning.SHAPE_CHANGES, len(scale)))
+    shape, nudged = individual.to_vector(_SHAPE), copy(individual)
+    for change in changes:
+        nudged.set_vector(shape + _NUDGE * change, _SHAPE)
+        slope = _size(nudged.outputs(places) - outputs) / _NUDGE
+        change /= max(slope / (effect + 1e-300), step / tuning.MOST_DEFORMATION, 1e-300)
+    return changes
+
+
+def _size(values: Floats) -> float:
+    return float(np.sqrt(np.square(values).mean()))
