@@ -13,7 +13,7 @@ from ..choices import suggestion
 from ..model.columns import Columns, Layout
 from ..model.columns.cells import MOST_CODES, distinct, kind_of, sample
 from ..model.columns.remarks import Remarks, counted, examples
-from ..model.columns.spelling import BLANKS, find_columns, fold, listed, text
+from ..model.columns.spelling import BLANKS, find_columns, fold, listed, number, text
 from .numbers import AMOUNT
 from .table import Table, naming, read_table
 from .targets import is_codes, read_targets, values_of
@@ -95,7 +95,7 @@ def read_for_training(
     summary = f"fitting {counted(len(X), 'row')} with {counted(X.shape[1], 'input column')}: "
     notes = [size + ", with no header" * (not table.has_header), *table.remarks.lines(), *columns.describe()]
     notes.append(summary + listed(columns.names, 12))
-    return TrainingData(X, y, task, replace(columns, layout=_layout(table, roles)), notes, **extras)
+    return TrainingData(X, y, task, replace(columns, layout=_layout(table, roles, columns)), notes, **extras)
 
 
 def _several(choice: Choice) -> list[str | int]:
@@ -217,10 +217,13 @@ def _is_id(table: Table, place: int, cells: pd.Series, kind: str, alone: bool) -
     return not alone and bool(counts_rows or (len(present) >= 10 and present.between(1e4, 1e9).all()))
 
 
-def _layout(table: Table, roles: dict[int, str]) -> Layout:
+def _layout(table: Table, roles: dict[int, str], columns: Columns) -> Layout:
+    levels = {it.name: it.levels for it in columns.sources if it.kind == "category"}
     names, spans = table.names[: table.width], []
     for place in range(table.width):
         values = table.figures(place) if roles.get(place) in (None, "target") else np.zeros(0)
+        if place not in roles and names[place] in levels:  # A code that one row has must not show as a bound.
+            values = np.array([number(level) for level in levels[names[place]]])
         finite = values[np.isfinite(values)]
         spans.append((float(finite.min()), float(finite.max())) if 2 * len(finite) > len(values) else None)
     all_roles = tuple(roles.get(place, "input") for place in range(table.width))

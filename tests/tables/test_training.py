@@ -185,3 +185,8 @@ def test_the_encoding_holds_no_unused_value_nor_the_text_of_one_row(saved):
     data = read_for_training(saved("\n".join(["id,pay,x,town,y", "-,secret,m,,kg", *rows])), drop="pay")
     assert "'secret' in row 6" in "".join(data.notes)
     assert not re.search(r"secret|700\d\d|8800\d\d", repr(data.columns))
+
+
+def test_a_code_that_one_row_has_is_no_bound_of_a_span(saved):
+    data = read_for_training(saved("zip,y\n" + "00501,1.5\n00602,2\n" * 3 + "98765,3\n"))
+    assert data.columns.layout.spans[0] == (501, 602)
