@@ -29,7 +29,7 @@ _NEAR_EDGE = _GRID >= -0.3
 _OUTER_SHARES = (0.1, 0.25)
 _SAMPLE_ROWS, _PROBES, _OUTER_ROWS = 1000, 6, 24
 _MOST_PROFILES = 24  # Each costs as much as predicting 1,000 rows. Lesser inputs get a line's slope.
-_PLAIN_REACH = 0.1
+_PLAIN_REACH, _UNKNOWN_ERROR = 0.1, 0.1
 _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
 _EXACT_DIGITS = 2  # With less noise than this, the units themselves hold for a while.
 
@@ -68,11 +68,18 @@ class Outskirts:
             return
         free, reach = self.margins.copy(), np.full_like(self.margins, _PLAIN_REACH)
         slope, pull = np.zeros((2, *reach.shape, m))
+        outputs = network.outputs(self.sample)
         if len(profiled) < len(self.inputs):
-            slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ network.outputs(self.sample))
-        digits = 1.0 if error is None else -np.log10(np.clip(error, 1e-9, 1))
+            slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs)
+
         profiles = self.probes.along(network, _GRID[None, None])
         length = _straight_length(profiles)
+        # Inputs whose effects cancel among the rows magnify the error as soon as they part.
+        effects = profiles[:, :, :, : len(_INSIDE)].var(axis=3).mean(axis=(0, 2)).sum()
+        magnified = (_UNKNOWN_ERROR if error is None else error) * max(
+            effects / (outputs.var(axis=0).sum() + 1e-30), 1
+        )
+        digits = -np.log10(np.clip(magnified, 1e-9, 1))
         free[:, profiled] += np.minimum(2 * length * max(digits - _EXACT_DIGITS, 0) ** 2, 0.5)
         reach[:, profiled] = length * (0.4 + 0.2 * digits)
 

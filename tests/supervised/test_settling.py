@@ -60,6 +60,11 @@ def test_a_wandering_series_returns_to_its_trend(rng):
         assert rmse(network, t[320:, None], y[320:]) < 1.4 * np.sqrt(np.mean((line - y[320:]) ** 2))
 
 
+def test_exact_data_are_followed_for_a_while(rng):
+    x, later = rng.random((100, 1)), np.linspace(1, 1.15, 10)[:, None]
+    assert rmse(fit(x, np.exp(2 * x[:, 0])).best, later, np.exp(2 * later[:, 0])) < 0.05
+
+
 def test_only_amounts_have_edges(rng):
     table = pd.DataFrame({"size": rng.random(60), "town": rng.choice(["a", "b"], 60), "same": 1.0})
     edges = fit(table, table["size"], QUICK).best.beyond.edge
