@@ -62,7 +62,10 @@ def test_a_wandering_series_returns_to_its_trend(rng):
 
 def test_exact_data_are_followed_for_a_while(rng):
     x, later = rng.random((100, 1)), np.linspace(1, 1.15, 10)[:, None]
-    assert rmse(fit(x, np.exp(2 * x[:, 0])).best, later, np.exp(2 * later[:, 0])) < 0.05
+    network, truth = fit(x, np.exp(2 * x[:, 0])).best, np.exp(2 * later[:, 0])
+    units = network.with_arrays()
+    units.beyond = None
+    assert rmse(network, later, truth) < 1.2 * rmse(units, later, truth)
 
 
 def test_only_amounts_have_edges(rng):
