@@ -84,7 +84,8 @@ class SupervisedSearch(Search):
 
     @cached_property
     def _outskirts(self) -> Outskirts:
-        return Outskirts(self.data.rows.X, self.data.rows.Y, self.data.columns, self.data.far.limits)
+        data = self.data
+        return Outskirts(data.rows.X, data.target.values(data.rows.Y.copy()), data.columns, data.far.limits)
 
     def extend(self, network: RBFNetwork, error: float | None = None) -> RBFNetwork:
         """Give a finished network its behaviour past the rows. `error` is its validation error."""

@@ -25,9 +25,10 @@ _OUTWARD = np.array([[-1.0], [1.0]])
 _STEPS = 64  # Of a profile, across the range.
 _GRID = np.arange(-_STEPS, 7) / _STEPS  # Outward from an edge.
 _INSIDE = _GRID[: _STEPS + 1] + 0.5
+_CURVES = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T[2:]
 _NEAR_EDGE = _GRID >= -0.3
-_OUTER_SHARES = (0.1, 0.25)
-_SAMPLE_ROWS, _PROBES, _OUTER_ROWS = 1000, 6, 24
+_OUTER_SHARES = (0.05, 0.15, 0.4)
+_SAMPLE_ROWS, _PROBES, _OUTER_ROWS = 1000, 12, 24
 _MOST_PROFILES = 24  # Each costs as much as predicting 1,000 rows. Lesser inputs get a line's slope.
 _PLAIN_REACH, _UNKNOWN_ERROR = 0.1, 0.1
 _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
@@ -35,7 +36,8 @@ _EXACT_DIGITS = 2  # With less noise than this, the units themselves hold for a 
 
 
 class Outskirts:
-    """The outer rows of raw inputs X (n, d) with scaled targets Y (n, m), for any network fitted to them.
+    """The outer rows of raw inputs X (n, d) with raw or one-hot targets Y (n, m), for any network
+    fitted to them.
 
     `limits` (2, d) are the nearest cells, below and above, for which rows were set aside, or infinite.
     """
@@ -50,14 +52,14 @@ class Outskirts:
         self.margins = np.reshape([_spacing(X[:, k], *ends[:, k]) for k in inputs], (-1, 2)).T / self.ranges
         self.fading = _FADED * self.ranges / np.abs(limits[:, inputs] - self.ends)
         stride = -(-len(X) // max(_SAMPLE_ROWS, 2 * X.shape[1]))
-        self.sample, self.profiled = X[::stride], np.arange(len(inputs))
+        self.sample, self.targets, self.profiled = X[::stride], Y[::stride], np.arange(len(inputs))
         if len(inputs) > _MOST_PROFILES:
             positions = (self.sample[:, inputs] - self.ends[0]) / self.ranges
             positions -= positions.mean(axis=0)
             self.to_slopes = np.linalg.solve(
                 positions.T @ positions + 0.01 * np.eye(len(inputs)), positions.T
             )
-            effects = np.square(self.to_slopes @ Y[::stride]).sum(axis=1) * positions.var(axis=0)
+            effects = np.abs(self.to_slopes @ self.targets).sum(axis=1) * positions.std(axis=0)
             self.profiled = np.sort(np.argsort(-effects, kind="stable")[:_MOST_PROFILES])
         self.probes = _Probes(self.sample, ends, inputs[self.profiled])
 
@@ -83,7 +85,9 @@ class Outskirts:
         free[:, profiled] += np.minimum(2 * length * max(digits - _EXACT_DIGITS, 0) ** 2, 0.5)
         reach[:, profiled] = length * (0.4 + 0.2 * digits)
 
-        level, slope[:, profiled], straightness, returning = _lines(profiles)
+        level, slope[:, profiled], straightness, returning = _lines(
+            profiles, self._wandering(network, outputs)
+        )
         stop = (free + reach)[:, profiled, None]
         stopped = self.probes.along(network, stop).mean(axis=(2, 3))
         pull[:, profiled] = returning * (level + slope[:, profiled] * stop - stopped)
@@ -98,6 +102,14 @@ class Outskirts:
             edge, reach * self.ranges, damping, reach * self.fading, trend, pull
         ).table
         network.beyond = Beyond(table)
+
+    def _wandering(self, network: RBFNetwork, outputs: Floats) -> Floats:
+        """How far (k, m), from 0 to 1, the residuals run in streaks along each input, as in a series."""
+        if network.labels is not None:
+            return np.zeros((len(self.profiled), 1))
+        signs = np.sign(self.targets - network.target.values(outputs.copy()))
+        signs = (signs - signs.mean(axis=0))[self.probes.orders].swapaxes(1, 2)
+        return np.clip(5 * (_cosine(signs[..., 1:], signs[..., :-1]) - 2 / len(outputs) ** 0.5), 0, 1)
 
     def _carried(self, network: RBFNetwork, slope: Floats) -> Floats:
         """The share (2, k, m) of the slopes that leads from the inner rows' box to the outer rows' outputs.
@@ -123,18 +135,21 @@ class _Probes:
 
     `anchors` (2, k, p, d) are outer rows of each input. `outer` (2, k, q, r, d) are more of them, for
     each of _OUTER_SHARES, and `inner` the same rows moved into the box of all the other rows.
+    `orders` (k, n) sort the sample by each input.
     """
 
     def __init__(self, sample: Floats, ends: Floats, inputs: NDArray[np.intp]) -> None:
         self.inputs, self.ends, self.ranges = inputs, ends[:, inputs], ends[1, inputs] - ends[0, inputs]
-        n, d = sample.shape
+        (n, d), self.orders = sample.shape, np.argsort(sample[:, inputs].T, kind="stable")
         places = np.linspace(0, n // 4, _PROBES if d > 1 else 1).astype(int)
         self.anchors = np.empty((2, len(inputs), len(places), d))
         self.outer, self.inner = np.empty((2, 2, len(inputs), len(_OUTER_SHARES), _OUTER_ROWS, d))
         for side, place in np.ndindex(2, len(inputs)):
-            depths = -_OUTWARD[side] * sample[:, inputs[place]]
-            order = np.argsort(depths, kind="stable")
-            depths, columns = depths[order], np.ascontiguousarray(sample[order].T)
+            order = self.orders[place, :: -1 if side else 1]
+            depths, columns = (
+                -_OUTWARD[side] * sample[order, inputs[place]],
+                np.ascontiguousarray(sample[order].T),
+            )
             self.anchors[side, place] = sample[order[places]]
             for i, share in enumerate(_OUTER_SHARES):
                 # Equal values stay together, and there are rows on both sides of the cut.
@@ -158,7 +173,7 @@ def _outputs(network: RBFNetwork, rows: Floats) -> Floats:
     return network.outputs(rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
 
 
-def _lines(profiles: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _lines(profiles: Floats, wandering: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """Of the line through each mean profile, each (2, k, m): its level at the edge, its outward slope,
     the share of the profile that it explains, and how surely the profile returns to it."""
     mean = profiles[:, :, :, : len(_INSIDE)].mean(axis=2).swapaxes(2, 3)
@@ -166,6 +181,9 @@ def _lines(profiles: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     rest = mean - middle[..., None] - slope[..., None] * _INSIDE
     # A single curve or bend is still correlated by over 0.5 with itself an eighth of the range on.
     returning = np.clip(1 - 2 * _cosine(rest[..., _STEPS // 8 :], rest[..., : -_STEPS // 8]), 0, 1)
+    # The slow swings of a series can pass for a curve, but are seldom as smooth as a cubic.
+    uneven = np.clip(4 * (1 - np.square(_cosine(rest[..., None, :], _CURVES)).sum(axis=3)), 0, 1)
+    returning = np.maximum(returning, wandering * uneven)
     return middle + slope / 2, slope, 1 - _ratio(rest.var(axis=3), mean.var(axis=3)), returning
 
 
