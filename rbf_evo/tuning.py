@@ -157,3 +157,32 @@ TREND_DOUBT = 0.2
 OUTSIDE = 3.0
 #: The account's linear model is fitted to at most this many rows, with about this many flags for codes.
 BASELINE_ROWS, BASELINE_FLAGS = 8000, 200
+
+# Far rows
+
+#: With fewer ordinary rows than this, none can be called far.
+LEAST_ORDINARY_ROWS = 7
+#: How often a true tail may show a gap that is taken for too wide: before a code like 9999, and otherwise.
+CODE_CHANCE, GAP_CHANCE = 1e-2, 1e-3
+#: A narrower gap than this, in ranges of the other values, leaves a cell little room to do harm.
+CODE_GAP, GAP = 0.25, 1.5
+#: More far rows than this share are a kind of their own, which new rows will show too, so they are fitted.
+#: The second share holds for a few rows, and for codes in a target, where there is nothing to learn.
+MOST_FAR, MOST_FAR_CODES, FEW_FAR = 0.05, 0.3, 10
+#: With more true far rows than this, some can be held out and predicted from the others.
+MOST_REMOTE = 5
+
+# Past the rows
+
+#: Profiles run through this many outer rows. With half as many, the reach hangs on which were drawn.
+PROBES = 12
+#: A profile costs as much as predicting 2,000 rows. Lesser inputs get a line's slope and this reach.
+MOST_PROFILES, PLAIN_REACH = 24, 0.1
+#: A slope counts as far as it carries to the outer rows at each of these shares, and by this factor at most.
+OUTER_SHARES, MOST_CARRIED = (0.05, 0.15, 0.4), 1.5
+#: The reach in lengths of a profile's straight runs, and its gain with each digit of accuracy.
+REACH, REACH_PER_DIGIT = 0.4, 0.2
+#: With more digits the units hold unchanged for a while, up to this share of the range.
+EXACT_DIGITS, MOST_FREE = 2, 0.5
+#: With a date, the brief fit to the earlier rows takes this many at most.
+FORWARD_ROWS = 4000

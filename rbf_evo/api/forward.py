@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import tuning
 from ..evolution import loop
 from ..evolution.budget import Budget
 from ..evolution.ending import finish
@@ -27,7 +28,7 @@ _RECIPE = (
     *("task", "units", "norm", "activation", "bias", "linear", "scaling", "loss", "regularization"),
     *("set_aside", "extrapolation"),
 )
-_LEAST_EARLIER, _MOST_EARLIER, _MOST_LATER = 16, 4000, 20_000
+_LEAST_EARLIER, _MOST_LATER = 16, 20_000
 
 
 class Forward(NamedTuple):
@@ -92,7 +93,7 @@ def _split_by_date(data: Dataset) -> tuple[str, Indices, Indices] | None:
     cut = int(np.searchsorted(times, times[len(rows) * 4 // 5]))  # One date stays on one side.
     if cut < max(_LEAST_EARLIER, len(rows) / 2):
         return None
-    return dates[place], _thinned(rows[:cut], _MOST_EARLIER), _thinned(rows[cut:], _MOST_LATER)
+    return dates[place], _thinned(rows[:cut], tuning.FORWARD_ROWS), _thinned(rows[cut:], _MOST_LATER)
 
 
 def _thinned(rows: Indices, most: int) -> Indices:

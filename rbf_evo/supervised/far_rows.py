@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import tuning
 from ..kernels.compile import Floats
 from ..model.columns import Columns
 from ..model.columns.column import VALUE
@@ -17,11 +18,7 @@ from ..model.columns.column import VALUE
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
-_LEAST_ROWS, _FEW = 8, 5
-_MOST_SHARE, _MOST_CODE_SHARE = 0.05, 0.3  # More far rows than this are a population of their own.
-_TAIL_VALUES = 30
-_SAMPLE_ROWS = 2000
-_CHANCE = {True: 1e-2, False: 1e-3}  # Of so wide a gap in a true tail, before a code or another value.
+_TAIL_VALUES, _MOST_CODES, _SAMPLE_ROWS = 30, 5, 2000
 _OTHER_CODES = (999.25, 2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1)
 
 
@@ -29,7 +26,6 @@ class _Group(NamedTuple):
     """Rows whose cells in one column are far together. `code` says that they look like 9999."""
 
     column: int
-    side: int
     rows: Indices
     code: bool
 
@@ -71,38 +67,43 @@ def far_rows(X: Floats, Y: Floats, weights: Floats, can_be_far: Mask, classes: b
 
     Only the inputs that `can_be_far` (d,) marks are looked at.
     """
-    (n, d), found = X.shape, FarRows.none(X.shape[1])
+    n, d = X.shape
     columns = {int(k): X[:, k] for k in np.flatnonzero(can_be_far)}
     columns |= {} if classes else {d + s: cells for s, cells in enumerate(Y.T)}
     with np.errstate(all="ignore"):  # A wrong cell may be near the largest float.
         groups = [group for k, cells in columns.items() for group in _far_groups(k, cells, weights, k >= d)]
-        ordinary = np.ones(n, bool)
-        for group in groups:
-            ordinary[group.rows] = False
-        if not groups or ordinary.sum() < max(_LEAST_ROWS - 1, n / 2):
-            return found
+        if _ordinary(n, groups).mean() < 0.5:  # Far inputs are the rule in this table.
+            groups = [group for group in groups if group.column >= d]
+        ordinary = _ordinary(n, groups)
+        if not groups or ordinary.sum() < max(tuning.LEAST_ORDINARY_ROWS, n / 2):
+            return FarRows.none(d)
         sample = np.flatnonzero(ordinary)[:: -(-n // max(_SAMPLE_ROWS, 4 * d))]
         wrong = _wrong_with_classes(X, Y, groups) if classes else _wrong_with_values(X, Y, sample, groups)
 
-    blamed = np.full(n, -1)
-    for group in groups:
-        blamed[group.rows[wrong[group.rows]]] = group.column
-    for k, side, rows, _ in groups:
-        if k < d:
-            cells, kept = X[rows[wrong[rows]], k], X[~wrong, k]
-            cells = np.append(
-                cells[cells > kept.max()] if side else cells[cells < kept.min()], found.limits[side, k]
-            )
-            found.limits[side, k] = cells.min() if side else cells.max()
-    true = np.flatnonzero(~ordinary & ~wrong)
-    low, high = (
-        X.min(0, where=ordinary[:, None], initial=np.inf),
-        X.max(0, where=ordinary[:, None], initial=-np.inf),
-    )
+    blamed, (low, high), limits = np.empty(n, np.intp), _box(X, ~wrong), FarRows.none(d).limits
+    for column, rows, _ in groups:
+        blamed[rows] = column
+    cells = X[wrong]  # A code may lie so near that it is no reason to doubt the trend.
+    limits[0] = cells.max(axis=0, where=cells < 2 * low - high, initial=-np.inf)
+    limits[1] = cells.min(axis=0, where=cells > 2 * high - low, initial=np.inf)
+
+    true, (low, high) = np.flatnonzero(~ordinary & ~wrong), _box(X, ordinary)
     remote = true[((X[true] < low) | (X[true] > high)).any(axis=1)]
-    if classes or len(np.unique(X[remote], axis=0)) > _FEW or not np.ptp(Y[sample], axis=0).all():
-        remote = found.remote
-    return FarRows(np.flatnonzero(wrong), blamed[wrong], found.limits, remote)
+    # If only the far rows' targets vary, they must set the scale.
+    if classes or len(np.unique(X[remote], axis=0)) > tuning.MOST_REMOTE or not np.ptp(Y[sample], 0).all():
+        remote = remote[:0]
+    return FarRows(np.flatnonzero(wrong), blamed[wrong], limits, remote)
+
+
+def _ordinary(rows: int, groups: list[_Group]) -> Mask:
+    ordinary = np.ones(rows, bool)
+    for group in groups:
+        ordinary[group.rows] = False
+    return ordinary
+
+
+def _box(X: Floats, rows: Mask) -> tuple[Floats, Floats]:
+    return X.min(0, where=rows[:, None], initial=np.inf), X.max(0, where=rows[:, None], initial=-np.inf)
 
 
 def _far_groups(column: int, cells: Floats, weights: Floats, is_target: bool) -> list[_Group]:
@@ -121,13 +122,13 @@ def _far_groups(column: int, cells: Floats, weights: Floats, is_target: bool) ->
         for count, code in gaps[side] if span > 0 else ():
             # A cell does harm only if its gap is also wide beside all that is left.
             inner, outer = sides[side][-count - 1], sides[side][-count]
-            if outer - inner < span * (0.25 if code else 1.5):
+            if outer - inner < span * (tuning.CODE_GAP if code else tuning.GAP):
                 continue
             far = sign * cells >= outer
-            lenient = far.sum() <= _FEW or (code and is_target)
-            if weights[far].sum() > weights.sum() * (_MOST_CODE_SHARE if lenient else _MOST_SHARE):
+            lenient = far.sum() <= tuning.FEW_FAR or (code and is_target)
+            if weights[far].sum() > weights.sum() * (tuning.MOST_FAR_CODES if lenient else tuning.MOST_FAR):
                 break
-            groups.append(_Group(column, side, np.flatnonzero(far & ~taken), code))
+            groups.append(_Group(column, np.flatnonzero(far & ~taken), code))
             taken = far
     return groups
 
@@ -139,15 +140,17 @@ def _tail_gaps(values: Floats, repeats: Indices) -> list[tuple[int, bool]]:
     largest value to that of the jth is exponential with a mean of γ / j. The steps below a gap tell γ.
     """
     origin = len(values) // 4
-    most, tail = max(_FEW, len(values) // 100), min(_TAIL_VALUES, origin)
+    most, tail = max(_MOST_CODES, len(values) // 100), min(_TAIL_VALUES, origin)
     steps = -np.diff(np.log(values[:origin:-1][: most + tail + 1] / 2 - values[origin] / 2))
     gaps, previous = [], 0
     for j in (np.flatnonzero(steps[:most] > 0.1) + 1).tolist():
         below = steps[j : min(j + tail, len(values) // 2)]
         count = len(below) + 2  # Two made-up steps of a mild tail steady the estimate.
         gamma = (below @ np.arange(1, count - 1) + 0.6) / count
-        code = j - previous <= _FEW and all(map(_is_code, values[::-1][previous:j]))
-        limit = gamma * min(count * (_CHANCE[code] ** (-1 / count) - 1), 12)
+        code = j - previous <= _MOST_CODES and all(map(_is_code, values[::-1][previous:j]))
+        chance = tuning.CODE_CHANCE if code else tuning.GAP_CHANCE
+        # The quantile of a step over the mean of `count` others.
+        limit = gamma * min(count * (chance ** (-1 / count) - 1), 12)
         # The more rows hold values that are no codes, the likelier they are true, like large claims.
         rows = repeats[::-1][previous:j].sum()
         if steps[j - 1] > (min(limit, np.log(20)) if code else limit + 1.25 * np.log(rows)):
@@ -168,7 +171,7 @@ def _wrong_with_classes(X: Floats, Y: Floats, groups: list[_Group]) -> Mask:
 
     labels = Y[:, 0].astype(np.intp)
     shares, wrong = np.bincount(labels) / len(labels), np.zeros(len(X), bool)
-    for column, _, rows, code in groups:
+    for column, rows, code in groups:
         counts = np.bincount(labels[rows], minlength=len(shares))
         chance = bdtrc(counts - 1, len(rows), shares).min() * min(len(rows), len(shares) - 1)
         varied = not code and len(np.unique(X[rows, column])) >= 3
@@ -180,7 +183,7 @@ def _wrong_with_values(X: Floats, Y: Floats, sample: Indices, groups: list[_Grou
     d, ordinary_X, ordinary_Y = X.shape[1], X[sample], Y[sample]
     coded_input, coded_target, far_target, true = np.zeros((4, len(X)), bool)
     far_inputs = np.zeros(len(X), np.intp)
-    for column, _, rows, code in groups:
+    for column, rows, code in groups:
         (coded_input if column < d else coded_target)[rows] |= code
         far_target[rows] |= column >= d
         far_inputs[rows] += column < d
@@ -189,7 +192,7 @@ def _wrong_with_values(X: Floats, Y: Floats, sample: Indices, groups: list[_Grou
     suspect = coded_input | coded_target | (far_inputs > max(d / 2, 1))
     true[rows] = _follow_trend(X[rows], Y[rows], ordinary_X, ordinary_Y, suspect[rows], far_target[rows])
     true &= ~(coded_input & coded_target)
-    for column, _, rows, _ in groups:
+    for column, rows, _ in groups:
         rows = rows[~coded_target[rows]]
         true[rows] |= _shifted(Y[rows], ordinary_Y) if column < d else _together(X[rows], ordinary_X)
     return (far_target | (far_inputs > 0)) & ~true

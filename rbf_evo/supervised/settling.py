@@ -13,6 +13,7 @@ Distances are in units of an input's range. Sides come first in all shapes, and 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import tuning
 from ..kernels.beyond import EDGE, REACH, TREND
 from ..kernels.compile import Floats
 from ..model.beyond import Beyond
@@ -25,14 +26,10 @@ _OUTWARD = np.array([[-1.0], [1.0]])
 _STEPS = 64  # Of a profile, across the range.
 _GRID = np.arange(-_STEPS, 7) / _STEPS  # Outward from an edge.
 _INSIDE = _GRID[: _STEPS + 1] + 0.5
-_CURVES = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T[2:]
+_CURVES = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T[2:]  # A bend and an S.
 _NEAR_EDGE = _GRID >= -0.3
-_OUTER_SHARES = (0.05, 0.15, 0.4)
-_SAMPLE_ROWS, _PROBES, _OUTER_ROWS = 1000, 12, 24
-_MOST_PROFILES = 24  # Each costs as much as predicting 1,000 rows. Lesser inputs get a line's slope.
-_PLAIN_REACH, _UNKNOWN_ERROR = 0.1, 0.1
+_SAMPLE_ROWS, _OUTER_ROWS = 1000, 24
 _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
-_EXACT_DIGITS = 2  # With less noise than this, the units themselves hold for a while.
 
 
 class Outskirts:
@@ -53,14 +50,14 @@ class Outskirts:
         self.fading = _FADED * self.ranges / np.abs(limits[:, inputs] - self.ends)
         stride = -(-len(X) // max(_SAMPLE_ROWS, 2 * X.shape[1]))
         self.sample, self.targets, self.profiled = X[::stride], Y[::stride], np.arange(len(inputs))
-        if len(inputs) > _MOST_PROFILES:
+        if len(inputs) > tuning.MOST_PROFILES:
             positions = (self.sample[:, inputs] - self.ends[0]) / self.ranges
             positions -= positions.mean(axis=0)
             self.to_slopes = np.linalg.solve(
                 positions.T @ positions + 0.01 * np.eye(len(inputs)), positions.T
             )
             effects = np.abs(self.to_slopes @ self.targets).sum(axis=1) * positions.std(axis=0)
-            self.profiled = np.sort(np.argsort(-effects, kind="stable")[:_MOST_PROFILES])
+            self.profiled = np.sort(np.argsort(-effects, kind="stable")[: tuning.MOST_PROFILES])
         self.probes = _Probes(self.sample, ends, inputs[self.profiled])
 
     def settle(self, network: RBFNetwork, error: float | None) -> None:
@@ -68,26 +65,20 @@ class Outskirts:
         network.beyond, profiled, m = None, self.profiled, len(network.bias)
         if not len(self.inputs):
             return
-        free, reach = self.margins.copy(), np.full_like(self.margins, _PLAIN_REACH)
+        free, reach = self.margins.copy(), np.full_like(self.margins, tuning.PLAIN_REACH)
         slope, pull = np.zeros((2, *reach.shape, m))
         outputs = network.outputs(self.sample)
         if len(profiled) < len(self.inputs):
             slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs)
 
         profiles = self.probes.along(network, _GRID[None, None])
-        length = _straight_length(profiles)
-        # Inputs whose effects cancel among the rows magnify the error as soon as they part.
-        effects = profiles[:, :, :, : len(_INSIDE)].var(axis=3).mean(axis=(0, 2)).sum()
-        magnified = (_UNKNOWN_ERROR if error is None else error) * max(
-            effects / (outputs.var(axis=0).sum() + 1e-30), 1
-        )
-        digits = -np.log10(np.clip(magnified, 1e-9, 1))
-        free[:, profiled] += np.minimum(2 * length * max(digits - _EXACT_DIGITS, 0) ** 2, 0.5)
-        reach[:, profiled] = length * (0.4 + 0.2 * digits)
+        length, digits = _straight_length(profiles), _digits(profiles, outputs, error)
+        exact = max(digits - tuning.EXACT_DIGITS, 0)
+        free[:, profiled] += np.minimum(2 * length * exact**2, tuning.MOST_FREE)
+        reach[:, profiled] = length * (tuning.REACH + tuning.REACH_PER_DIGIT * digits)
 
-        level, slope[:, profiled], straightness, returning = _lines(
-            profiles, self._wandering(network, outputs)
-        )
+        wandering = self._wandering(network, outputs)
+        level, slope[:, profiled], straightness, returning = _lines(profiles, wandering)
         stop = (free + reach)[:, profiled, None]
         stopped = self.probes.along(network, stop).mean(axis=(2, 3))
         pull[:, profiled] = returning * (level + slope[:, profiled] * stop - stopped)
@@ -98,9 +89,8 @@ class Outskirts:
         damping = np.maximum(trend * network.target.bend, 0).max(axis=2)
         table = np.zeros((2, network.n_inputs, TREND + 2 * m))
         table[:, :, EDGE], table[:, :, REACH] = _OUTWARD * _LARGEST, 1
-        table[:, self.inputs] = Beyond.of(
-            edge, reach * self.ranges, damping, reach * self.fading, trend, pull
-        ).table
+        fade = reach * self.fading
+        table[:, self.inputs] = Beyond.of(edge, reach * self.ranges, damping, fade, trend, pull).table
         network.beyond = Beyond(table)
 
     def _wandering(self, network: RBFNetwork, outputs: Floats) -> Floats:
@@ -120,7 +110,9 @@ class Outskirts:
         steps = (probes.outer - probes.inner)[..., self.inputs] / self.ranges
         expected = (np.maximum(-steps, 0) @ slope[0] + np.maximum(steps, 0) @ slope[1]).swapaxes(3, 4)
         found = (_outputs(network, probes.outer) - _outputs(network, probes.inner)).swapaxes(3, 4)
-        shares = _ratio(np.vecdot(found, expected), np.vecdot(expected, expected)).clip(0, 1.5)
+        shares = _ratio(np.vecdot(found, expected), np.vecdot(expected, expected)).clip(
+            0, tuning.MOST_CARRIED
+        )
         return (shares * _cosine(found, expected) ** 2).min(axis=2)
 
 
@@ -134,24 +126,22 @@ class _Probes:
     """The rows at which networks are asked about k of their inputs.
 
     `anchors` (2, k, p, d) are outer rows of each input. `outer` (2, k, q, r, d) are more of them, for
-    each of _OUTER_SHARES, and `inner` the same rows moved into the box of all the other rows.
+    each of tuning.OUTER_SHARES, and `inner` the same rows moved into the box of all the other rows.
     `orders` (k, n) sort the sample by each input.
     """
 
     def __init__(self, sample: Floats, ends: Floats, inputs: NDArray[np.intp]) -> None:
         self.inputs, self.ends, self.ranges = inputs, ends[:, inputs], ends[1, inputs] - ends[0, inputs]
         (n, d), self.orders = sample.shape, np.argsort(sample[:, inputs].T, kind="stable")
-        places = np.linspace(0, n // 4, _PROBES if d > 1 else 1).astype(int)
+        places = np.linspace(0, n // 4, tuning.PROBES if d > 1 else 1).astype(int)
         self.anchors = np.empty((2, len(inputs), len(places), d))
-        self.outer, self.inner = np.empty((2, 2, len(inputs), len(_OUTER_SHARES), _OUTER_ROWS, d))
+        self.outer, self.inner = np.empty((2, 2, len(inputs), len(tuning.OUTER_SHARES), _OUTER_ROWS, d))
         for side, place in np.ndindex(2, len(inputs)):
             order = self.orders[place, :: -1 if side else 1]
-            depths, columns = (
-                -_OUTWARD[side] * sample[order, inputs[place]],
-                np.ascontiguousarray(sample[order].T),
-            )
+            columns = np.ascontiguousarray(sample[order].T)
+            depths = -_OUTWARD[side] * columns[inputs[place]]
             self.anchors[side, place] = sample[order[places]]
-            for i, share in enumerate(_OUTER_SHARES):
+            for i, share in enumerate(tuning.OUTER_SHARES):
                 # Equal values stay together, and there are rows on both sides of the cut.
                 count = np.searchsorted(depths, depths[int(share * n)]) or np.sum(depths == depths[0]) % n
                 rows = sample[order[np.arange(_OUTER_ROWS) * count // _OUTER_ROWS]]
@@ -194,6 +184,14 @@ def _straight_length(profiles: Floats) -> Floats:
     variety = (slopes.var(axis=(2, 3)) + 1e-4 * np.square(slopes).mean(axis=(2, 3))).sum(axis=2)
     length = np.sqrt(_ratio(variety, np.square(bends).mean(axis=(2, 3)).sum(axis=2))).clip(1e-3, 0.5)
     return length**2 / np.hypot(length, 0.1)  # Quick wiggles are noise more often than not.
+
+
+def _digits(profiles: Floats, outputs: Floats, error: float | None) -> float:
+    """How many digits of the outputs (n, m) can be trusted just past the rows; about one if unknown."""
+    # Inputs whose effects cancel among the rows magnify the error as soon as they part.
+    effects = profiles[:, :, :, : len(_INSIDE)].var(axis=3).mean(axis=(0, 2)).sum()
+    magnified = max(float(_ratio(effects, outputs.var(axis=0).sum())), 1)
+    return float(-np.log10(np.clip(magnified * (0.1 if error is None else error), 1e-9, 1)))
 
 
 def _cosine(a: Floats, b: Floats) -> Floats:
