@@ -151,8 +151,10 @@ TRUSTED_RATIO = 2.0
 GAP_CLOSED = 0.3
 #: The winners' held-out errors are too low by about this number over the count of held-out rows.
 LUCK = 8.0
-#: Even a steady trend may be off by this share past the data.
-TREND_DOUBT = 0.2
+#: Away from the rows, a slope may be off by this share of how much it varies, and by this share of its mean.
+DRIFT, TREND_DRIFT = 0.5, 0.2
+#: The rows are wrapped in this many ellipsoids, each this much larger than its own rows need.
+CLUSTERS, CLUSTER_MARGIN = 16, 1.3
 #: A row is outside at this many times the leverage that 1 in 100 new rows reach.
 OUTSIDE = 3.0
 #: The account's linear model is fitted to at most this many rows, with about this many flags for codes.

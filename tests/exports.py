@@ -17,7 +17,7 @@ from rbf_evo.model.beyond import Beyond
 from rbf_evo.model.columns import Columns
 from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import NO_FLOOR, Target
-from rbf_evo.model.uncertainty import SCORES, Domain, Noise, Uncertainty
+from rbf_evo.model.uncertainty import SCORES, Clusters, Domain, Noise, Uncertainty
 from rbf_evo.model.warps import Warp, Warps
 
 STRICT = "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wdouble-promotion -Werror -O1"
@@ -177,5 +177,8 @@ def network_with_every_part(rng, frame, m=3, labels=None, **options):
         rng.uniform(size=(d, m)) / scaling[3, :, None],
         np.tile(np.expm1(SCORES / 2)[:, None], m),
     )
-    network.uncertainty = Uncertainty(domain, None if labels is not None else noise)
+    U = network.basis(X[:300])[0][:, h:-1]
+    radius = np.median(np.linalg.norm(U - U[0], axis=1))  # So that some rows are remote, and some are not.
+    clusters = Clusters(U[:3], rng.uniform(0.8, 1.2, (3, d)) / radius, rng.uniform(size=m))
+    network.uncertainty = Uncertainty(domain, None if labels is not None else noise, clusters)
     return network

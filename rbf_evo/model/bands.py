@@ -52,8 +52,8 @@ def interval(network: Model, coverage: float) -> Answer:
 
 
 def outside(network: Model) -> Answer:
-    domain = required(network, "outside").domain
-    return lambda rows: domain.outside(rows, network.basis(rows)[0])
+    uncertainty = required(network, "outside")
+    return lambda rows: uncertainty.outside(rows, network.basis(rows)[0])
 
 
 def required(network: Model, use: str) -> Uncertainty:

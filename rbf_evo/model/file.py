@@ -23,7 +23,7 @@ from .labels import label_type, plain_labels, read_labels
 from .network import RBFNetwork
 from .scaling import FIELDS, Scaling
 from .target import NO_FLOOR, Target
-from .uncertainty import Domain, Noise, Uncertainty
+from .uncertainty import Clusters, Domain, Noise, Uncertainty
 from .warps import Warp, Warps
 
 FORMAT = "rbf_evo network"
@@ -200,7 +200,12 @@ def _read_network(document: dict[str, Any]) -> RBFNetwork:
     )
     if record := _field(document, "uncertainty", dict, _NONE):
         noise = None if network.labels is not None else _read_numbers(Noise, _field(record, "noise", dict))
-        network.uncertainty = Uncertainty(_read_numbers(Domain, _field(record, "domain", dict)), noise)
+        domain, clusters = _field(record, "domain", dict), _field(record, "clusters", dict, _NONE)
+        network.uncertainty = Uncertainty(
+            _read_numbers(Domain, domain),
+            noise,
+            None if clusters is None else _read_numbers(Clusters, clusters),
+        )
         if bands.stored(network) is None:
             raise ValueError("the arrays in the field 'uncertainty' do not suit the network")
     return network

@@ -1,6 +1,6 @@
 """How far a network's answers can be trusted, from a few stored arrays and no training row.
 
-Both parts read the network's basis b = [φ_1 … φ_h, u_1 … u_d, 1], of length k = h + d + 1.
+All parts read the network's basis b = [φ_1 … φ_h, u_1 … u_d, 1], of length k = h + d + 1.
 """
 
 from __future__ import annotations
@@ -49,8 +49,31 @@ class Domain:
         with np.errstate(over="ignore", invalid="ignore"):
             return np.fmin(self.prior + np.square(basis @ self.factors.T) @ self.signs, MOST_VARIANCE).clip(0)
 
-    def outside(self, rows: Floats, basis: Floats) -> NDArray[np.bool_]:
-        return self.excess(rows).any(axis=1) | (self.doubt(basis) > self.most_doubt)
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    """Ellipsoids that together hold the training rows, with `centers` and `metrics` (c, d):
+
+        s_j = ‖metrics[j] (u − centers[j])‖²,    remoteness = max((Σ_j 1 / s_j²)^(−1/4) − 1, 0).
+
+    That is 0 in any ellipsoid, and grows by about 1 with each radius from the nearest. It finds the
+    holes that a few wide units span without any doubt. A remote row is outside, and each output's
+    variance gains (growth · remoteness)², with `growth` (m,).
+    """
+
+    centers: Floats
+    metrics: Floats
+    growth: Floats
+
+    def remoteness(self, U: Floats) -> Floats:
+        """(n,) for scaled inputs (n, d)."""
+        U, squares = U.clip(-1e50, 1e50), np.square(self.metrics)
+        s = (
+            np.square(U) @ squares.T
+            - U @ (2 * squares * self.centers).T
+            + (squares * self.centers**2).sum(axis=1)
+        )
+        return (np.sum(1 / np.square(s.clip(1e-6, 1e100)), axis=1) ** -0.25 - 1).clip(0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,15 +105,15 @@ class Noise:
             weights, np.zeros((1, m)), level[None], level, level, drift, np.tile(quantiles[:, None], m)
         )
 
-    def deviations(self, basis: Floats, outputs: Floats, doubt: Floats, excess: Floats) -> Floats:
-        """The standard deviations (n, m) around outputs (n, m)."""
+    def variances(self, basis: Floats, outputs: Floats, doubt: Floats, excess: Floats) -> Floats:
+        """(n, m) around outputs (n, m)."""
         curves = [np.interp(*it) for it in zip(outputs.T, self.knots.T, self.heights.T, strict=True)]
         with np.errstate(over="ignore", invalid="ignore"):
             logs = (basis @ self.weights + np.transpose(curves)).clip(self.least, self.most)
             variances = np.exp(2 * logs) * (1 + doubt[:, None])
             for place in np.flatnonzero(excess.any(axis=0)):
                 variances += np.square(excess[:, place, None] * self.drift[place])
-        return np.sqrt(np.fmin(variances, MOST_VARIANCE))
+        return variances
 
     def multipliers(self, coverage: float) -> tuple[Floats, Floats]:
         """How many standard deviations (m,) an interval's ends lie from the output: down, then up.
@@ -109,11 +132,23 @@ class Uncertainty:
 
     domain: Domain
     noise: Noise | None = None
+    clusters: Clusters | None = None
+
+    def outside(self, rows: Floats, basis: Floats) -> NDArray[np.bool_]:
+        """Which raw rows (n, d) lie outside the training rows."""
+        found = self.domain.excess(rows).any(axis=1) | (self.domain.doubt(basis) > self.domain.most_doubt)
+        if self.clusters:
+            found |= self.clusters.remoteness(basis[:, -rows.shape[1] - 1 : -1]) > 0
+        return found
 
     def deviations(self, rows: Floats, basis: Floats, outputs: Floats) -> Floats:
         """The standard deviations (n, m) of new observations around the scaled outputs (n, m)."""
         assert self.noise is not None
-        return self.noise.deviations(basis, outputs, self.domain.doubt(basis), self.domain.excess(rows))
+        variances = self.noise.variances(basis, outputs, self.domain.doubt(basis), self.domain.excess(rows))
+        if self.clusters:
+            remoteness = self.clusters.remoteness(basis[:, -rows.shape[1] - 1 : -1])
+            variances += np.square(remoteness[:, None] * self.clusters.growth)
+        return np.sqrt(np.fmin(variances, MOST_VARIANCE))
 
     def suits(self, units: int, inputs: int, outputs: int) -> bool:
         """Whether the arrays are those for a network of this size."""
@@ -129,6 +164,9 @@ class Uncertainty:
             shapes += [(noise.weights, (k, outputs)), (noise.knots, curve), (noise.heights, curve)]
             shapes += [(noise.least, (outputs,)), (noise.most, (outputs,)), (noise.drift, (inputs, outputs))]
             shapes += [(noise.quantiles, (len(SCORES), outputs))]
+        if clusters := self.clusters:
+            shapes += [(it, (len(clusters.centers), inputs)) for it in (clusters.centers, clusters.metrics)]
+            shapes += [(clusters.growth, (outputs,))]
         return all(values.shape == shape for values, shape in shapes)
 
 

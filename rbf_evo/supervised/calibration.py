@@ -15,6 +15,7 @@ from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
 from ..model.sensitivity import gradient
 from ..model.uncertainty import SCORES, Domain, Noise, Uncertainty
+from .clusters import clusters_of
 from .dataset import Rows
 
 _PENALTIES = np.geomspace(0.1, 1e5, 25)
@@ -41,14 +42,15 @@ def calibrate(
     ends, rows = ranges(rows.X), rows[kept]
     basis, outputs = network.basis(rows.X)
     weights = rows.tempered_weights / rows.tempered_weights.mean()
-    slopes = _slopes(network, rows.X)
-    used, scales = _features(basis, rows.X, slopes)
+    drift, scaled_drift = _drifts(network, rows.X)
+    used, scales = _features(basis, scaled_drift)
+    clusters = clusters_of(basis[:, network.n_units : -1], scaled_drift)
     ridge = _Ridge((basis[:, used] * scales)[None], weights)
     # As for a prior of variance 1 on each weight: the less noise, the sooner an unseen row stands out.
     variance = 0.01 if network.labels is not None else np.average((rows.Y - outputs) ** 2, 0, weights).mean()
     domain = _domain(ridge, basis, used, scales, ends, float(np.clip(4 * variance, 1e-8, 0.4)))
     if network.labels is not None:
-        return Uncertainty(domain)
+        return Uncertainty(domain, None, clusters)
 
     # In noise of size σ, a residual has the variance σ² (1 − doubt), and a held-out one σ² / (1 − doubt).
     shrunk = np.sqrt(1 - domain.doubt(basis).clip(0, 0.9))[:, None]
@@ -74,10 +76,8 @@ def calibrate(
     by_basis[used] = (slants * scales).T
     heights = level + np.vstack([0 * level, 3 * rises.cumsum(axis=1).T])
     least, most = (np.log(spread) + end for end in (logs.min(axis=1), logs.max(axis=1)))
-    # Past the data, the true slope may differ from the network's by as much as that varies within it.
-    drift = np.hypot(slopes.std(axis=0), tuning.TREND_DOUBT * slopes.mean(axis=0)).T
     quantiles = np.column_stack([_quantiles(column, weights) for column in (standard / spread).T])
-    return Uncertainty(domain, Noise(by_basis, knots, heights, least, most, drift, quantiles))
+    return Uncertainty(domain, Noise(by_basis, knots, heights, least, most, drift, quantiles), clusters)
 
 
 def ranges(X: Floats) -> tuple[Floats, Floats]:
@@ -140,24 +140,32 @@ class _Ridge:
         return vectors @ matrices[0] if len(matrices) == 1 else (vectors[:, None] @ matrices)[:, 0]
 
 
-def _slopes(network: RBFNetwork, X: Floats) -> Floats:
-    """The derivatives (t, m, d) of the outputs or probabilities by the raw inputs, at some of the rows."""
+def _drifts(network: RBFNetwork, X: Floats) -> tuple[Floats, Floats]:
+    """How fast (d, m) the truth may part from the outputs where there are no rows: by raw x, and by u.
+
+    The true slope may differ from the network's by about as much as that varies among the rows.
+    """
     some = X[:: -(-len(X) // 64)]
     slopes = gradient(network, some).reshape(len(some), -1, X.shape[1])
-    if network.labels is not None:
-        return slopes
-    link = network.target.slopes(network.outputs(some))[:, :, None]
-    return slopes / np.where(link != 0, link, 1)
+    if network.labels is None:
+        link = network.target.slopes(network.outputs(some))[:, :, None]
+        slopes /= np.where(link != 0, link, 1)
+    steps = network.scaling.derivatives(some)[0][:, None]
+
+    def drift(slopes: Floats) -> Floats:
+        mean = slopes.mean(axis=0)
+        scatter = np.hypot.reduce(slopes - mean, initial=0) / len(some) ** 0.5
+        return np.hypot(tuning.DRIFT * scatter, tuning.TREND_DRIFT * mean).T[:, -len(network.bias) :]
+
+    return drift(slopes), drift(slopes / np.where(steps != 0, steps, np.inf))
 
 
-def _features(basis: Floats, X: Floats, slopes: Floats) -> tuple[NDArray[np.intp], Floats]:
+def _features(basis: Floats, drift: Floats) -> tuple[NDArray[np.intp], Floats]:
     """The places in the basis of all units and of the inputs that matter most, and a factor for each."""
-    d = X.shape[1]
-    h = basis.shape[1] - d - 1
-    effects = (
-        np.abs(slopes).mean(axis=(0, 1)) * np.abs(X - X[0]).mean(axis=0) if d > tuning.BAND_INPUTS else 0
-    )
-    inputs = np.sort(np.argsort(np.zeros(d) - effects, kind="stable")[: tuning.BAND_INPUTS])
+    h = basis.shape[1] - len(drift) - 1
+    # A category has no slope, and may well matter.
+    effects = np.where(drift.any(axis=1), drift.sum(axis=1), np.median(drift.sum(axis=1)))
+    inputs = np.sort(np.argsort(-effects, kind="stable")[: tuning.BAND_INPUTS])
     scales = np.r_[2 / np.ptp(basis[:, :h], axis=0).clip(1), np.full(len(inputs), 0.5)]
     return np.r_[:h, h + inputs], scales
 

@@ -12,7 +12,7 @@ import rbf_evo
 from rbf_evo import RBFNetwork
 from rbf_evo.model.file import checksum
 from rbf_evo.model.target import Target
-from rbf_evo.model.uncertainty import SCORES, Domain, Noise, Uncertainty
+from rbf_evo.model.uncertainty import SCORES, Clusters, Domain, Noise, Uncertainty
 
 
 def uncertain_network(rng, h=5, d=3, m=2, **options):
@@ -27,7 +27,8 @@ def uncertain_network(rng, h=5, d=3, m=2, **options):
         rng.uniform(size=(d, m)),
         np.tile(np.expm1(SCORES / 2)[:, None], m),
     )
-    network.uncertainty = Uncertainty(domain, None if network.labels is not None else noise)
+    clusters = Clusters(rng.normal(size=(3, d)), rng.uniform(0.3, 1, (3, d)), rng.uniform(size=m))
+    network.uncertainty = Uncertainty(domain, None if network.labels is not None else noise, clusters)
     return network
 
 

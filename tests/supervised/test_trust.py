@@ -74,6 +74,20 @@ def test_the_band_widens_in_a_gap_and_past_the_data(rng):
     assert not network.outside(x[:, None]).any()
 
 
+def test_the_middle_of_a_ring_is_outside_whatever_an_idle_input_does(rng):
+    angles = rng.uniform(0, 2 * np.pi, 400)
+    X = np.column_stack([np.cos(angles), np.sin(angles), rng.normal(size=400)]) + 0.05 * rng.normal(
+        size=(400, 3)
+    )
+    network = run(X, np.sin(2 * X[:, 0]) + X[:, 1] ** 2 + 0.02 * rng.normal(size=400)).best
+    middle, rim = network.predict([[0, 0, 0], [0, 1, 0]], return_std=True)[1]
+    assert middle > 2 * rim and network.outside([[0, 0, 0], [0, 1, 0]]).tolist() == [True, False]
+    assert (
+        np.abs(network.uncertainty.clusters.centers[:, None] - network.scaling.apply(X)[0]).sum(2).min()
+        > 1e-4
+    )
+
+
 @pytest.mark.parametrize("labels", [False, True])
 def test_a_new_combination_of_known_values_is_outside(rng, labels):
     X = rng.uniform(-1, 1, (600, 1)) + 0.05 * rng.normal(size=(600, 2))

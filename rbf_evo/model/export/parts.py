@@ -13,7 +13,7 @@ from ..ensemble import Ensemble
 from ..file import to_document
 from ..network import RBFNetwork
 from ..target import MOST_EXPONENT, Target
-from ..uncertainty import MOST_VARIANCE, Domain, Noise
+from ..uncertainty import MOST_VARIANCE, Clusters, Domain, Noise
 from . import inputs
 from .program import Program
 
@@ -29,7 +29,8 @@ EXPORTED = {
     "warps": "input values knots slopes start",
     "beyond": "edge reach damping fade trend pull",
     "target": "names flat offset scale bend floor labels label_type",
-    "uncertainty": "domain noise",
+    "uncertainty": "domain noise clusters",
+    "clusters": "centers metrics growth",
     "domain": "low high factors signs prior most_doubt",
     "noise": "weights knots heights least most drift quantiles",
 }
@@ -71,9 +72,9 @@ def program_of(model: Model, precision: str, coverage: float | None) -> Program:
     if coverage is not None:
         uncertainty = bands.required(model, "an export with a coverage")
         assert isinstance(model, RBFNetwork)
-        _domain(program, model, uncertainty.domain)
+        _domain(program, model, uncertainty.domain, uncertainty.clusters)
         if uncertainty.noise is not None:
-            _noise(program, model, uncertainty.noise, coverage)
+            _noise(program, model, uncertainty.noise, uncertainty.clusters, coverage)
     return program
 
 
@@ -144,7 +145,7 @@ def _most_variance(program: Program) -> float:
     return min(MOST_VARIANCE, 1e-4 * float(np.finfo(program.inner).max))
 
 
-def _domain(program: Program, network: RBFNetwork, domain: Domain) -> None:
+def _domain(program: Program, network: RBFNetwork, domain: Domain, clusters: Clusters | None) -> None:
     """`excess`, in each input's own scale so that its square fits any float, and `doubt`. See `Domain`."""
     most = _most_variance(program)
     program.add(
@@ -160,30 +161,45 @@ def _domain(program: Program, network: RBFNetwork, domain: Domain) -> None:
     program.add(
         f"""
         doubt = maximum(minimum((factors * factors) @ SIGNS + PRIOR, {most:g}), 0.0)
-        strange = (excess @ ONES > 0.0) | (doubt > MOST_DOUBT)
-        yield "outside", strange""",
+        strange = (excess @ ONES > 0.0) | (doubt > MOST_DOUBT)""",
         signs=np.append(domain.signs, 0.0)[:, None],  # With that row of zeros, no table is empty.
         prior=float(domain.prior),
         ones=np.ones((network.n_inputs, 1)),
         most_doubt=float(domain.most_doubt),
     )
+    if clusters:
+        program.add(
+            f"""
+            within = distances(u, MIDDLES, STRETCHES)
+            nearness = 1.0 / minimum(maximum(within, 1e-6), {min(most**0.5, 1e100):g})
+            remoteness = maximum(1.0 / sqrt(sqrt((nearness * nearness) @ EACH)) - 1.0, 0.0)
+            strange = strange | (remoteness > 0.0)""",
+            middles=clusters.centers,
+            stretches=clusters.metrics,
+            each=np.ones((len(clusters.centers), 1)),
+        )
+    program.add('yield "outside", strange')
 
 
-def _noise(program: Program, network: RBFNetwork, noise: Noise, coverage: float) -> None:
+def _noise(
+    program: Program, network: RBFNetwork, noise: Noise, clusters: Clusters | None, coverage: float
+) -> None:
     """The standard deviation and an interval's ends. See `Noise` and `bands`."""
     target, slopes = network.target, np.diff(noise.heights, axis=0) / np.diff(noise.knots, axis=0)
     slopes = np.pad(slopes, ((1, 1), (0, 0))).T
     program.add("point = f")
     inputs.piecewise(program, list(zip(noise.knots.T, noise.heights.T, slopes, 0 * slopes, strict=True)))
     _on_basis(program, network, "level", noise.weights)
+    remote = " + remoteness * remoteness * GROWTH" * bool(clusters)
     program.add(
         f"""
         level = minimum(maximum(level + curve, LEAST), MOST)
-        variance = exp(2.0 * level) * (1.0 + doubt) + (excess * excess) @ DRIFT
+        variance = exp(2.0 * level) * (1.0 + doubt) + (excess * excess) @ DRIFT{remote}
         spread = outer(sqrt(minimum(variance, {_most_variance(program):g})))
         middle = outer(f)""",
         least=noise.least,
         most=noise.most,
+        growth=clusters and np.square(clusters.growth),
         drift=np.square(noise.drift * network.scaling.table[3, :, None]),
     )
     slope = f" * exp(minimum(BEND * middle, {_most_exponent(program)}))" * target.is_bent
