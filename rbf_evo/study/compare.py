@@ -9,6 +9,7 @@ from ..choices import number, one_of, whole_number
 from ..evolution.progress import on_terminal
 from ..runtime.workers import check_workers, open_workers
 from ..settings.config import Config
+from ..simulated.objective import Objective
 from . import baselines
 from .comparison import Comparison
 from .data_set import DataSet
@@ -18,6 +19,7 @@ from .metrics import Metric
 from .notes import terms_of
 from .runs import Contest
 from .schedule import naming, run_all
+from .simulation import Simulation
 from .study import Study
 
 
@@ -54,7 +56,7 @@ def compare(
         A scikit-learn scorer, or its name, is maximised.
     task: "regression" or "classification", where neither y nor the configs tell.
     sample_weight (n,), groups (n,): as in `evolve`. They hold for the test rows too.
-    workers: as in `evolve`. They take whole runs.
+    workers: as in `evolve`. They take whole runs. With an `Objective`, the default is this thread alone.
     checkpoint: a folder that keeps each finished run. The same call then makes only those that are missing.
     progress: whether to report on standard error; by default, if that is a terminal.
     """
@@ -80,7 +82,9 @@ def compare(
 
     with ExitStack() as stack:
         folder = None if checkpoint is None else stack.enter_context(Folder(checkpoint, contests, limits))
-        pool = stack.enter_context(open_workers(workers, contests, lambda: None))
+        # A cost often steps one shared simulator, which threads would corrupt without a sign.
+        here = workers in (None, 1) and any(isinstance(it, Objective) for it in problems.values())
+        pool = stack.enter_context(open_workers(workers, contests, lambda: None, here))
         shown = on_terminal() if progress is None else progress
         budgets, runs = run_all(contests, numbers, limits, pool, folder, shown)
     comparisons = {
@@ -140,9 +144,17 @@ def _contest(
             f"the task must be the same for all configs, but {sorted(map(str, tasks))} are given"
         )
     metric, share = None if metric is None else Metric.of(metric), number("test_share", test_share, 0.9)
-    if not isinstance(problem, tuple) or len(problem) != 2:
-        raise ValueError("a problem must be X and y, or an Objective; in a dict, the tuple (X, y)")
-    posed = DataSet.of(problem[0], problem[1], sample_weight, groups, next(iter(tasks), None), metric, share)
+    posed: DataSet | Simulation
+    if isinstance(problem, Objective):
+        if sample_weight is not None or groups is not None:
+            raise ValueError("an Objective has no rows, so it takes no sample_weight or groups")
+        posed = Simulation(problem, metric)
+    elif isinstance(problem, tuple) and len(problem) == 2 and not isinstance(problem[0], Objective):
+        posed = DataSet.of(
+            problem[0], problem[1], sample_weight, groups, next(iter(tasks), None), metric, share
+        )
+    else:
+        raise ValueError("a problem must be X and y, or an Objective alone; in a dict, the tuple (X, y)")
     able = {
         name: it if isinstance(it, Config) else baselines.for_task(it, posed.task)
         for name, it in entrants.items()

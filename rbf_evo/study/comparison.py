@@ -137,7 +137,9 @@ class Comparison(Standings):
             if source == "fitness" and not self._by_fronts
             else dict(zip(objectives[:4], objectives, strict=False))
         )
-        if source != "error" and self.terms.error_name:
+        if frame.get("fitness", frame["score"]).equals(frame["error"]):  # A cost is both.
+            beside.pop("fitness", None)
+        if self.terms.measure.name != self.terms.error_name:
             beside["error"] = self.terms.error_name
         lines = [["config", f"median {self.measure}", "quartiles", *beside.values(), "units", "generations"]]
         lines[0] += ["evaluations", "fewest uses", "Gflop", "seconds", "p against best"]

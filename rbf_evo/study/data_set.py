@@ -129,8 +129,9 @@ class DataSet:
         )
         problem = replace(search.whole, rows=rows, validation=rows if search.validated else None)
         operators = search.operators["fitness"]
+        noisy = any("rng" in it.wants for it in operators)
         return mean_of_fresh_draws(
-            lambda it, rng: objectives_of(operators, it, rng, problem), individuals, search.seed
+            lambda it, rng: objectives_of(operators, it, rng, problem), individuals, search.seed, noisy
         )
 
 

@@ -10,6 +10,7 @@ from ..evolution.budget import Budget
 from ..evolution.search import Search
 from ..evolution.state import State
 from ..runtime.workers import open_workers
+from ..simulated.search import SimulatedSearch
 
 _ENDLESS = 10**9
 #: The trial run that sets `compare`'s budget: its fewest generations, enough for one migration; the turns
@@ -62,6 +63,7 @@ def need_of(search: Search) -> dict[str, float]:
         fewest = min((state.tallies[it].uses for it in [*state.shares[-1], *labels]), default=turns)
         return stalled and state.generation > (least if fewest >= turns else most)
 
-    with open_workers(1, search.evaluator, search.halt, search.is_brief) as workers:
+    here = search.is_brief or isinstance(search, SimulatedSearch)  # As in `evolve`.
+    with open_workers(1, search.evaluator, search.halt, here) as workers:
         state, _ = loop.run(search, State(), Budget(_ENDLESS), workers, [], None, is_enough)
     return {"work": state.records[-1]["work"], "evaluations": state.evaluations}

@@ -8,6 +8,7 @@ from ..api.setup import make_search
 from ..checkpoint.fingerprint import fingerprint
 from ..settings.operator import BoundOperator
 from . import baselines
+from .data_set import DataSet
 from .limits import Limits
 from .metrics import Measure
 from .runs import Contest, Run
@@ -16,8 +17,9 @@ from .schedule import naming
 
 class Terms(NamedTuple):
     """What is known before any run. `held_out` says that the test is on cases that no search saw, and
-    `paired` that those decide much of a score. `one_fitness` says that all configs have the same fitness of
-    the user's own. `own_code` names each config's functions whose work is not counted."""
+    `paired` that those decide much of a score. `one_fitness` says that all configs have the same cost or
+    fitness of the user's own.
+    `own_code` names each config's functions whose work is not counted."""
 
     measure: Measure
     held_out: bool
@@ -36,36 +38,36 @@ def terms_of(label: str, contest: Contest, seed: int) -> Terms:
     for name, config in contest.configs.items():
         with naming(label, name, seed):
             operators = make_search(**training.arguments(config), seed=seed).operators
-        fitness[name] = operators["fitness"] if config.has_own_fitness else []
+        fitness[name] = [BoundOperator("fitness", it) for it in config.fitness] * config.has_own_fitness
         every = (it for stage, bound in operators.items() if stage != "finish" for it in bound)
         own_code[name] = [it.label for it in every if not it.built_in and not _is_deaps(it)]
-    first = next(iter(fitness.values()), [])
-    one_fitness = bool(first) and all(_same(first, it) for it in fitness.values())
+    first, on_rows = next(iter(fitness.values()), []), isinstance(problem, DataSet)
+    one_fitness = (bool(first) or not on_rows) and all(_same(first, it) for it in fitness.values())
     estimators = {name: it for name, it in contest.entrants.items() if name not in fitness}
-    rows = "test" if problem.held_out else "training"
-    measure = error = Measure("error", f"{rows} error")
+    cases = "test" if problem.held_out else "training"
+    measure = error = Measure("error", f"{cases} {'error' if on_rows else 'cost'}")
     if problem.metric:
-        measure = Measure("metric", f"{rows} {problem.metric.name}", problem.metric.is_scorer)
+        measure = Measure("metric", f"{cases} {problem.metric.name}", problem.metric.is_scorer)
     elif one_fitness and not estimators:
-        sees_rows = any("problem" in it.wants for it in first)
-        measure = Measure("fitness", f"{rows} fitness" if sees_rows else "fitness")
-        if problem.held_out and not sees_rows:
+        blind = on_rows and not any("problem" in it.wants for it in first)
+        measure = Measure("fitness", "fitness" if blind else f"{cases} fitness" if first else error.name)
+        if problem.held_out and blind:
             notes.append(
                 "The fitness does not name `problem`, so it was not given the test rows. If it holds "
                 "all of X itself, the searches have seen them."
             )
     elif any(fitness.values()):
         cause = "A baseline has no fitness" if one_fitness else "The configs differ in their fitness"
-        notes.append(
-            f"{cause}, so the ranking is by the {error.name}. Pass a `metric` to rank by something else."
-        )
-    if estimators and problem.weights is not None:
+        notes.append(f"{cause}, so the ranking is by the {error.name}. A `metric` ranks by anything else.")
+    if problem.weights is not None:
         notes += [
             f"{name!r} takes no weights, so it was fitted without them."
             for name, it in estimators.items()
             if not baselines.weight_keyword(it)
         ]
-    return Terms(measure, problem.held_out, problem.held_out, error.name, one_fitness, own_code, notes)
+    return Terms(
+        measure, problem.held_out, problem.held_out and on_rows, error.name, one_fitness, own_code, notes
+    )
 
 
 def on_uses(name: str, runs: list[Run]) -> list[str]:
@@ -83,22 +85,18 @@ def on_uses(name: str, runs: list[Run]) -> list[str]:
 
 
 def on_work(terms: Terms, limits: Limits, runs: dict[str, list[Run]]) -> list[str]:
-    """That the user's own code was free, with the time that it took as far as the clock shows it."""
-    if limits.work is None:
+    """That the time inside the user's own code was free, and how much the clock shows of it."""
+    own = {name: labels for name, labels in terms.own_code.items() if labels}
+    if limits.work is None or not own:
         return []
     paces = {name: np.median([it.seconds[-1] / it.work[-1] for it in runs[name]]) for name in terms.own_code}
-    notes = []
-    for name, labels in terms.own_code.items():
-        quickest = min(paces, key=paces.__getitem__)
-        ratio = paces[name] / paces[quickest]
-        notes += [
-            f"A budget in work cannot count your own code: {', '.join(labels)} in {name!r} paid only "
-            "for what it asked of the kit or added to `individual.work`."
-            + f" For the same work, {name!r} took {ratio:.3g} times as long as {quickest!r}."
-            * bool(ratio > 1.5)
-            + " A budget in `max_time` counts it."
-        ] * bool(labels)
-    return notes
+    quickest = min(paces, key=paces.__getitem__)
+    note = "A budget in work cannot count your own code: "
+    note += "; ".join(f"{', '.join(labels)} in {name!r}" for name, labels in own.items()) + "."
+    for name in own:
+        if (ratio := paces[name] / paces[quickest]) > 1.5:
+            note += f" For the same work, {name!r} took {ratio:.3g} times as long as {quickest!r}."
+    return [f"{note} Add its operations to `individual.work`, or give `max_time` instead."]
 
 
 def on_power(blocks: int, kind: str, least: float) -> list[str]:

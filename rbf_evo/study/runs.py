@@ -18,6 +18,7 @@ from ..settings.config import Config
 from . import baselines
 from .data_set import DataSet
 from .limits import Limits
+from .simulation import Simulation
 
 _MOST_TESTED = 50  # Of a front's networks.
 _NONE = np.empty(0)
@@ -27,7 +28,8 @@ class Run(NamedTuple):
     """One entrant on one seed.
 
     `error`, `metric` and `front` are test figures. `front` (networks, objectives) has the values of a
-    fitness of the user's own, the chosen network's last. `duration` is in seconds, finishing included.
+    cost or a fitness of the user's own, the chosen network's last.
+    `duration` is in seconds, finishing included.
 
     The curves have an entry per generation: the `work`, `seconds` and `evaluations` so far, and the lowest
     error (`curve`) and first objective (`fitness_curve`) that the search had then seen. A baseline has
@@ -56,7 +58,7 @@ class Run(NamedTuple):
 class Contest(NamedTuple):
     """A problem, and the configs and estimators that can run on it."""
 
-    problem: DataSet
+    problem: DataSet | Simulation
     entrants: dict[str, Any]
 
     @property
@@ -68,6 +70,7 @@ def run_one(contest: Contest, name: str, seed: int, limits: Limits) -> Run:
     entrant, (training, test) = contest.entrants[name], contest.problem.split(seed)
     started = time.perf_counter()
     if not isinstance(entrant, Config):
+        assert isinstance(training, DataSet)
         model = baselines.fitted(entrant, training.X, training.y, training.weights, seed)
         duration = time.perf_counter() - started
         return Run(test.error(model, seed), metric=test.measured(model, seed), duration=duration)
@@ -81,11 +84,12 @@ def run_one(contest: Contest, name: str, seed: int, limits: Limits) -> Run:
     arguments: dict[str, Any] = {**training.arguments(entrant), "seed": seed}
     result = evolve(**arguments, **limits.for_evolve(), workers=1, progress=False, callbacks=[watch])
     duration, front = time.perf_counter() - started, _NONE
-    if result.config.has_own_fitness:
+    own_fitness = result.config.has_own_fitness
+    if own_fitness or isinstance(test, Simulation):
         front = test.fitness(make_search(**arguments), _finalists(result, last["generation"]))
     work, curve, evaluations, best = np.array(result.logbook.select("work", "error", "nevals", "best"), float)
     return Run(
-        test.error(result.best, seed),
+        float(front[-1, 0]) if front.size and not own_fitness else test.error(result.best, seed),
         result.best.n_units,
         work,
         np.array(result.seconds),
