@@ -67,7 +67,7 @@ def compare(
     several = isinstance(X, Mapping)
     if several and (y is not None or not X or not all(isinstance(name, str) and name for name in X)):
         raise ValueError("several problems are a dict of names, as text, each with (X, y) or an Objective")
-    problems = X if several else {"": X if y is None else (X, y)}
+    problems = X if several else {"": X if y is None and isinstance(X, Objective) else (X, y)}
     budget = {"work": work, "generations": generations, "evaluations": evaluations, "max_time": max_time}
     options = {"metric": metric, "task": task, "sample_weight": sample_weight, "groups": groups}
     given, extras = _by_problem(problems, budget), _by_problem(problems, options | {"test_share": test_share})
@@ -77,7 +77,7 @@ def compare(
         with naming(name):
             limits[name] = Limits(**given[name])
             contests[name] = _contest(problem, entrants, **extras[name])
-        terms[name] = terms_of(name, contests[name], numbers[0])
+        terms[name] = terms_of(name, contests[name], numbers[0], limits[name])
     _check_coverage(contests, entrants)
 
     with ExitStack() as stack:
@@ -149,12 +149,12 @@ def _contest(
         if sample_weight is not None or groups is not None:
             raise ValueError("an Objective has no rows, so it takes no sample_weight or groups")
         posed = Simulation(problem, metric)
-    elif isinstance(problem, tuple) and len(problem) == 2 and not isinstance(problem[0], Objective):
+    elif isinstance(problem, tuple | list) and len(problem) == 2 and not isinstance(problem[0], Objective):
         posed = DataSet.of(
             problem[0], problem[1], sample_weight, groups, next(iter(tasks), None), metric, share
         )
     else:
-        raise ValueError("a problem must be X and y, or an Objective alone; in a dict, the tuple (X, y)")
+        raise ValueError("a problem must be X and y, or an Objective alone; in a dict, the pair (X, y)")
     able = {
         name: it if isinstance(it, Config) else baselines.for_task(it, posed.task)
         for name, it in entrants.items()

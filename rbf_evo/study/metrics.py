@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -36,24 +37,25 @@ class Metric:
 
     @classmethod
     def of(cls, metric: Any) -> "Metric":
-        if isinstance(metric, str) or str(getattr(metric, "__module__", "")).startswith("sklearn.metrics"):
-            return cls._from_scikit_learn(metric)
-        if not callable(metric):
-            raise TypeError(f"metric must be a function, a scikit-learn scorer or its name, not {metric!r}")
-        name = getattr(getattr(metric, "func", metric), "__name__", "")
-        return cls(metric, name if name.isidentifier() else "metric")
-
-    @classmethod
-    def _from_scikit_learn(cls, metric: Any) -> "Metric":
         from sklearn import metrics
 
         if isinstance(metric, str):
             return cls(metrics.get_scorer(one_of("metric", metric, metrics.get_scorer_names())), metric, True)
-        if not inspect.isfunction(metric):
+        if not callable(metric):
+            raise TypeError(f"metric must be a function, a scikit-learn scorer or its name, not {metric!r}")
+        function, keywords = (metric.func, metric.keywords) if isinstance(metric, partial) else (metric, {})
+        name = getattr(function, "__name__", "")
+        if not str(getattr(function, "__module__", "")).startswith("sklearn.metrics"):
+            return cls(metric, name if name.isidentifier() else "metric")
+        if not name:
             return cls(metric, "score", True)
-        # Its convention: these are the better the higher, and the others the lower.
-        is_score = metric.__name__.endswith(("_score", "_corrcoef"))
-        return cls(metrics.make_scorer(metric) if is_score else metric, metric.__name__, is_score)
+        # By scikit-learn's conventions, the names tell which way a metric points, and what it takes.
+        is_loss = name.endswith(("_loss", "_error", "_deviance"))
+        if "log_loss" in name or {"y_score", "y_proba", "y_prob"} & set(inspect.signature(function).parameters):
+            keywords = {**keywords, "response_method": "predict_proba", "greater_is_better": not is_loss}
+        elif is_loss:
+            return cls(metric, name)
+        return cls(metrics.make_scorer(function, **keywords), "neg_" * is_loss + name, True)
 
     def takes(self, *arguments: Any, **keywords: Any) -> bool:
         try:

@@ -1,11 +1,12 @@
 """What a contest is ranked by, and what a reader of its table must be told."""
 
-from typing import NamedTuple
+import warnings
+from types import FunctionType, MethodType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..api.setup import make_search
-from ..checkpoint.fingerprint import fingerprint
 from ..settings.operator import BoundOperator
 from . import baselines
 from .data_set import DataSet
@@ -18,8 +19,7 @@ from .schedule import naming
 class Terms(NamedTuple):
     """What is known before any run. `held_out` says that the test is on cases that no search saw, and
     `paired` that those decide much of a score. `one_fitness` says that all configs have the same cost or
-    fitness of the user's own.
-    `own_code` names each config's functions whose work is not counted."""
+    fitness of the user's own. `own_code` names each config's functions whose work is not counted."""
 
     measure: Measure
     held_out: bool
@@ -30,7 +30,7 @@ class Terms(NamedTuple):
     notes: list[str]
 
 
-def terms_of(label: str, contest: Contest, seed: int) -> Terms:
+def terms_of(label: str, contest: Contest, seed: int, limits: Limits) -> Terms:
     """This also raises whatever error setting up a config's search would."""
     with naming(label):
         problem, (training, _) = contest.problem, contest.problem.split(seed)
@@ -41,6 +41,13 @@ def terms_of(label: str, contest: Contest, seed: int) -> Terms:
         fitness[name] = [BoundOperator("fitness", it) for it in config.fitness] * config.has_own_fitness
         every = (it for stage, bound in operators.items() if stage != "finish" for it in bound)
         own_code[name] = [it.label for it in every if not it.built_in and not _is_deaps(it)]
+        refiners = [it.label for it in operators["refine"] if not it.built_in]
+        if refiners and (limits.work if limits.given() else problem.unit == "work"):
+            warnings.warn(  # Now, since the notes come only after the wait.
+                f"a budget in work cannot count the code of {', '.join(refiners)}, so {name!r} may run far "
+                "longer than the others",
+                stacklevel=3,
+            )
     first, on_rows = next(iter(fitness.values()), []), isinstance(problem, DataSet)
     one_fitness = (bool(first) or not on_rows) and all(_same(first, it) for it in fitness.values())
     estimators = {name: it for name, it in contest.entrants.items() if name not in fitness}
@@ -111,7 +118,20 @@ def _is_deaps(operator: BoundOperator) -> bool:
 
 
 def _same(first: list[BoundOperator], second: list[BoundOperator]) -> bool:
-    def parts(operators: list[BoundOperator]) -> list[object]:
-        return [(it.function, it.share, fingerprint("", it.parameters, {})) for it in operators]
+    def parts(operators: list[BoundOperator]) -> list[Any]:
+        return [(it.share, _essence(it.function), _essence(it.parameters)) for it in operators]
 
     return parts(first) == parts(second)
+
+
+def _essence(value: Any) -> Any:
+    """Equal for two functions that one factory made from the same things."""
+    if isinstance(value, FunctionType | MethodType):
+        function = getattr(value, "__func__", value)
+        held = [cell.cell_contents for cell in function.__closure__ or ()]
+        held += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+        owner = id(getattr(value, "__self__", function.__globals__))
+        return function.__code__, owner, [it if np.isscalar(it) else id(it) for it in held]
+    if isinstance(value, dict):
+        return {key: it if np.isscalar(it) else id(it) for key, it in value.items()}
+    return id(value)

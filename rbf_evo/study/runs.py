@@ -28,8 +28,8 @@ class Run(NamedTuple):
     """One entrant on one seed.
 
     `error`, `metric` and `front` are test figures. `front` (networks, objectives) has the values of a
-    cost or a fitness of the user's own, the chosen network's last.
-    `duration` is in seconds, finishing included.
+    cost or a fitness of the user's own, the chosen network's last. `duration` is in seconds,
+    finishing included.
 
     The curves have an entry per generation: the `work`, `seconds` and `evaluations` so far, and the lowest
     error (`curve`) and first objective (`fitness_curve`) that the search had then seen. A baseline has

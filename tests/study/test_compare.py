@@ -1,4 +1,5 @@
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,9 @@ def test_code_that_work_cannot_count_is_named(wave):
         return (individual,)
 
     configs = {"ours": EXACT, "mine": EXACT.replace(refine=polish)}
-    assert "cannot count your own code: polish in 'mine'" in str(compare(*wave, configs, seeds=1, work=3e6))
+    with pytest.warns(UserWarning, match="cannot count the code of polish"):
+        outcome = compare(*wave, configs, seeds=1, work=3e6)
+    assert "cannot count your own code: polish in 'mine'" in str(outcome)
     assert "cannot count" not in str(compare(*wave, configs, **BRIEF))
     assert "cannot count" not in str(compare(*wave, {"ours": EXACT}, seeds=1, work=3e6))
 
@@ -125,6 +128,15 @@ def test_configs_with_different_fitnesses_are_ranked_by_error(wave):
     assert "differ in their fitness" in str(outcome)
 
 
+@pytest.mark.parametrize(("prices", "measure"), [((2, 2), "fitness"), ((2, 3), "test error")])
+def test_fitnesses_from_one_factory_are_one_if_their_arguments_are(wave, prices, measure):
+    def priced(price):
+        return lambda individual: price * individual.n_units
+
+    configs = {name: EXACT.replace(fitness=priced(it)) for name, it in zip("ab", prices, strict=True)}
+    assert compare(*wave, configs, seeds=1, generations=0).measure == measure
+
+
 def test_several_objectives_are_ranked_by_the_whole_front(wave):
     def both(individual, *, problem):
         return problem.score(individual).error, individual.n_units
@@ -140,6 +152,7 @@ def test_several_objectives_are_ranked_by_the_whole_front(wave):
     [
         (metrics.mean_absolute_error, metrics.mean_absolute_error),
         (metrics.r2_score, metrics.r2_score),
+        (partial(metrics.r2_score, force_finite=False), metrics.r2_score),
         ("r2", metrics.r2_score),
         (metrics.make_scorer(metrics.r2_score), metrics.r2_score),
     ],
@@ -156,8 +169,9 @@ def test_a_metric_ranks_the_right_way_round_and_gets_the_weights(wave, rng, metr
     assert run.error == pytest.approx(metrics.root_mean_squared_error(**test))
 
 
-def test_a_scorer_gets_a_networks_probabilities(rings):
-    (X, y), outcome = rings, compare(*rings, {"rbf": QUICK}, metric="neg_log_loss", **BRIEF)
+@pytest.mark.parametrize("metric", ["neg_log_loss", metrics.log_loss])
+def test_a_metric_that_needs_probabilities_gets_them(rings, metric):
+    (X, y), outcome = rings, compare(*rings, {"rbf": QUICK}, metric=metric, **BRIEF)
     rows, network = rows_of_test(X)[0], outcome.runs["rbf"][0].network
     assert outcome.scores("rbf")[0] == pytest.approx(
         -metrics.log_loss(y[rows], network.predict_proba(X[rows]))
