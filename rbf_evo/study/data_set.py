@@ -15,7 +15,7 @@ from ..model.arrays import as_array, is_table
 from ..model.columns.cells import as_pandas
 from ..runtime.randomness import stream
 from ..settings.config import Config
-from ..supervised.dataset import Rows, _joined
+from ..supervised.dataset import Rows, joined
 from ..supervised.search import SupervisedSearch
 from .metrics import Metric, bounded
 from .retrial import mean_of_fresh_draws
@@ -75,7 +75,7 @@ class DataSet:
         if not self.held_out:
             return self, self
         kinds = pd.factorize(_row_hashes(self.X))[0]
-        kinds = kinds if self.groups is None else _joined(kinds, pd.factorize(self.groups)[0])
+        kinds = kinds if self.groups is None else joined(kinds, pd.factorize(self.groups)[0])
         if (count := kinds.max() + 1) < 2:
             raise ValueError(
                 "all rows have the same inputs or group, so none can be tested on: set test_share=0"

@@ -51,7 +51,9 @@ class Metric:
             return cls(metric, "score", True)
         # By scikit-learn's conventions, the names tell which way a metric points, and what it takes.
         is_loss = name.endswith(("_loss", "_error", "_deviance"))
-        if "log_loss" in name or {"y_score", "y_proba", "y_prob"} & set(inspect.signature(function).parameters):
+        if "log_loss" in name or {"y_score", "y_proba", "y_prob"} & set(
+            inspect.signature(function).parameters
+        ):
             keywords = {**keywords, "response_method": "predict_proba", "greater_is_better": not is_loss}
         elif is_loss:
             return cls(metric, name)

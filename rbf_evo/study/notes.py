@@ -127,7 +127,7 @@ def _same(first: list[BoundOperator], second: list[BoundOperator]) -> bool:
 def _essence(value: Any) -> Any:
     """Equal for two functions that one factory made from the same things."""
     if isinstance(value, FunctionType | MethodType):
-        function = getattr(value, "__func__", value)
+        function: Any = getattr(value, "__func__", value)
         held = [cell.cell_contents for cell in function.__closure__ or ()]
         held += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         owner = id(getattr(value, "__self__", function.__globals__))

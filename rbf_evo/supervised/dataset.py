@@ -166,7 +166,7 @@ def make_dataset(
     scaling = Scaling.fit(inputs[usual], warp)
     return Dataset(
         Rows(inputs, Y, weights),
-        same_inputs if codes is None else _joined(same_inputs, codes[first]),
+        same_inputs if codes is None else joined(same_inputs, codes[first]),
         codes is not None,
         held_out[first],
         frame.scaling_for(scaling) if frame else scaling,
@@ -338,7 +338,7 @@ def _hashes(columns: list[NDArray[Any]]) -> NDArray[np.uint64]:
     return state
 
 
-def _joined(first: Indices, second: Indices) -> Indices:
+def joined(first: Indices, second: Indices) -> Indices:
     """The finest grouping in which rows that share either number are together."""
     from scipy.sparse import coo_array, csgraph
 
