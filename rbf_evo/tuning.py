@@ -38,6 +38,10 @@ PATIENCE_UNREFINED = Patience(50, 0.01, 1000, 5e11)
 #: A target out of reach must not mean a run without end: both these generations and this work must stall.
 PATIENCE_FOR_TARGET = Patience(50, 0.01, 2000, 5e11)
 
+#: The trial run that sets `compare`'s budget: its fewest generations, enough for one migration; the turns
+#: that each operator is to get, so that other seeds give it one too; and the generations to wait for them.
+TRIAL_RUN = 5, 2, 50
+
 # Folds
 
 #: A fifth of the rows is held out, as often as it takes to judge on 600. More cost more than they tell.
