@@ -23,8 +23,8 @@ from ..runtime.cores import single_threaded_blas
 from ..runtime.workers import open_workers
 from ..settings.config import Config
 from ..simulated.objective import Objective
+from ..supervised.forward import forward_error
 from ..supervised.search import SupervisedSearch
-from .forward import forward_error
 from .setup import make_search
 
 
@@ -104,7 +104,7 @@ def evolve(
         finalists = finish(search, state.hall, pool, target_error, budget.evaluations_left(state))
         rows, account = search.conclude(finalists)
         result = _result(search, state, rows, account, stopped)
-        return _with_findings(result, X, search) if isinstance(search, SupervisedSearch) else result
+        return _with_findings(result, search) if isinstance(search, SupervisedSearch) else result
 
 
 def _generation(search: Search, state: State) -> Generation:
@@ -120,9 +120,9 @@ def _generation(search: Search, state: State) -> Generation:
     )
 
 
-def _with_findings(result: Result, X: Any, search: SupervisedSearch) -> Result:
+def _with_findings(result: Result, search: SupervisedSearch) -> Result:
     rows, notes = search.data.set_aside
-    if forward := forward_error(X, search):
+    if forward := forward_error(search):
         result, notes = replace(result, forward_error=forward.error), [forward.note, *notes]
     return replace(result, set_aside=rows, notes=notes)
 

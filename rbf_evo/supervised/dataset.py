@@ -57,8 +57,8 @@ class Dataset:
     a run; checkpoints rely on that order. Rows with one value of `groups` (n,) stay on one side of a
     split; `grouped` says that the caller gave some. `held_out` (n,) marks the caller's own validation rows.
 
-    `places` (n,) are the rows' positions in the caller's X, and `remote` (n,) marks those that must
-    never be held out. `far` is the verdict on the distinct rows, before any were set aside.
+    `remote` (n,) marks the rows that must never be held out. `far` is the verdict on the distinct rows,
+    before any were set aside.
     """
 
     rows: Rows
@@ -69,7 +69,6 @@ class Dataset:
     target: Target
     columns: Columns | None
     hashes: dict[str, int]  # Of each part of the data, whatever the order of the rows.
-    places: Indices
     remote: NDArray[np.bool_]
     far: FarRows
     set_aside: SetAside
@@ -100,11 +99,15 @@ def make_dataset(
     groups: Any = None,
     validation_data: tuple[Any, Any] | None = None,
     frame: Frame | None = None,
+    encoded_by: Columns | None = None,
 ) -> Dataset:
-    """Check everything, or raise an error that names the row, column or argument at fault."""
+    """Check everything, or raise an error that names the row, column or argument at fault.
+
+    With `encoded_by`, X is the numeric inputs that those columns made of a table.
+    """
     columns = Columns.fit(X) if is_table(X) and len(X) else None
     columns = frame.columns_for(columns) if frame else columns
-    inputs = _inputs(X, columns, "X")
+    inputs, columns = _inputs(X, columns, "X"), encoded_by or columns
     y = as_pandas(y) if is_table(y) else y
     values = _targets(y, len(inputs), "y")
     weights = _weights(sample_weight, len(inputs))
@@ -134,27 +137,20 @@ def make_dataset(
 
     extras = [held_out] if codes is None else [codes]
     first, weights, same_inputs, hashes = _distinct(inputs, numbers, extras, weights)
-    everything = inputs, numbers
-    inputs, numbers, far = inputs[first] + 0.0, numbers[first], FarRows.none(inputs.shape[1])
-    if frame:
-        far = frame.far_for(*inputs.shape)
-    elif set_aside:
-        far = far_rows(inputs, numbers, weights, amounts(columns, inputs.shape[1]), labels is not None)
+    far = frame.far_for(len(first), inputs.shape[1]) if frame else FarRows.none(inputs.shape[1])
+    if set_aside and not frame:
+        judged = amounts(columns, inputs.shape[1])
+        far = far_rows(inputs[first], numbers[first], weights, judged, labels is not None)
         far = far.sparing(held_out[first])
-    aside = SetAside.of(
-        *_repeats(*everything, first, far), [X, *(validation_data or ())[:1]], columns, inputs.shape[1]
-    )
+    tables = [X, *(validation_data or ())[:1]]
+    aside = SetAside.of(*_repeats(inputs, numbers, first, far), tables, columns, inputs.shape[1])
     remote = np.isin(np.arange(len(first)), far.remote)
     if len(far.rows):
         kept = np.delete(np.arange(len(first)), far.rows)
-        first, weights, remote, inputs, numbers = (
-            first[kept],
-            weights[kept],
-            remote[kept],
-            inputs[kept],
-            numbers[kept],
-        )
+        first, weights, remote = first[kept], weights[kept], remote[kept]
         same_inputs = np.unique(same_inputs[kept], return_inverse=True)[1]
+
+    inputs, numbers = inputs[first] + 0.0, numbers[first]
     usual: Any = ~remote if remote.any() else slice(None)
     if labels is None:
         target = _regression_target(numbers[usual], robust_loss)
@@ -173,7 +169,6 @@ def make_dataset(
         replace(target, flat=values.ndim == 1, names=_names(y)),
         columns,
         hashes,
-        first,
         remote,
         far,
         aside,

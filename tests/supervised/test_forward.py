@@ -28,7 +28,7 @@ def test_the_latest_rows_are_unseen(rng, months, jump):
 def test_a_classifier_gets_an_error_rate(rng, months):
     X, number = months
     X["size"] = rng.normal(size=200)
-    X["shop"] = np.where(number < 180, "old", "new")
+    X["shop"] = np.where(number < 180, None, "new")
     labels = np.where((X["size"] > 0) ^ (number >= 160), "yes", "no")
     assert fit(X, labels).forward_error > 0.8
 

@@ -2,7 +2,8 @@
 
 Validation rows lie between training rows, so their error says little about next year. And the chosen
 network has seen the latest rows, down to where its units sit. So a brief search starts afresh
-from the earlier rows of the caller's table, and its network is tested on the latest fifth.
+from the earlier rows, and its network is tested on the latest fifth. Only the encoding of the
+columns is taken over, which knows nothing of the target.
 """
 
 from typing import Any, NamedTuple
@@ -14,21 +15,20 @@ from ..evolution import loop
 from ..evolution.budget import Budget
 from ..evolution.ending import finish
 from ..evolution.state import State
-from ..model.columns.cells import as_pandas
 from ..model.columns.column import VALUE
 from ..model.target import class_indices
 from ..runtime.workers import Workers
 from ..settings.config import Config
-from ..supervised.dataset import Dataset, Indices
-from ..supervised.search import SupervisedSearch
-from ..supervised.setup import prepare
+from .dataset import Dataset, Indices
+from .search import SupervisedSearch
+from .setup import prepare
 
 #: What is taken over. The user's own operators are not: their calls may be dear, and are counted.
 _RECIPE = (
     *("task", "units", "norm", "activation", "bias", "linear", "scaling", "loss", "regularization"),
     *("set_aside", "extrapolation"),
 )
-_LEAST_EARLIER, _MOST_LATER = 16, 20_000
+_LEAST_EARLIER, _MOST_LATER, _FOLDS = 16, 20_000, 3
 
 
 class Forward(NamedTuple):
@@ -36,32 +36,24 @@ class Forward(NamedTuple):
     note: str
 
 
-def forward_error(X: Any, search: SupervisedSearch) -> Forward | None:
-    """For the table X that `search` was made from; None without a date that parts its rows."""
+def forward_error(search: SupervisedSearch) -> Forward | None:
+    """None without a date that parts the rows, and for a search that was told to hold none out."""
     data = search.data
     if not search.validated or (split := _split_by_date(data)) is None:
         return None
     name, earlier, later = split
-    table, classes = as_pandas(X), data.target.labels is not None
+    classes = data.target.labels is not None
     y = class_indices(data.rows.Y) if classes else data.target.values(data.rows.Y.copy())
     if classes and np.ptp(y[earlier]) == 0:
         return None
     config = Config(**{key: getattr(search.config, key) for key in _RECIPE}, finish="refit")
-    brief = prepare(
-        table.iloc[data.places[earlier]],
-        y[earlier],
-        config,
-        search.seed,
-        most_folds=1,
-        sample_weight=data.rows.weights[earlier],
-    )
+    known: dict[str, Any] = {"sample_weight": data.rows.weights[earlier], "encoded_by": data.columns}
+    brief = prepare(data.rows.X[earlier], y[earlier], config, search.seed, most_folds=_FOLDS, **known)
     workers = Workers(brief.evaluator)
     state, _ = loop.run(brief, State(), Budget(0), workers, (), None, lambda _: False)
     network = brief.row(finish(brief, state.hall, workers, None)[-1]).network
 
-    assert network.columns is not None
-    # `read` does not warn of the categories that are new since then.
-    answers = network.target.decode(network.outputs(network.columns.read(table.iloc[data.places[later]])[0]))
+    answers = network.target.decode(network.outputs(data.rows.X[later]))
     shares = data.rows.weights[later] / data.rows.weights[later].sum()
     if classes:
         error = float(shares @ (answers != y[later]))
@@ -78,7 +70,7 @@ def forward_error(X: Any, search: SupervisedSearch) -> Forward | None:
 
 
 def _split_by_date(data: Dataset) -> tuple[str, Indices, Indices] | None:
-    """The name of the date column with the most values, and the earlier and the later rows of X by it."""
+    """The name of the date column with the most values, and the earlier and the later rows by it."""
     sources = data.columns.sources if data.columns else ()
     inputs = [(column, it) for column in sources for it in column.inputs]
     dates = {
@@ -86,9 +78,8 @@ def _split_by_date(data: Dataset) -> tuple[str, Indices, Indices] | None:
     }
     if not dates:
         return None
-    rows = np.flatnonzero(~data.held_out)
-    place = max(dates, key=lambda k: len(np.unique(data.rows.X[rows, k])))
-    rows = rows[np.argsort(data.rows.X[rows, place], kind="stable")]
+    place = max(dates, key=lambda k: len(np.unique(data.rows.X[:, k])))
+    rows = np.argsort(data.rows.X[:, place], kind="stable")
     times = data.rows.X[rows, place]
     cut = int(np.searchsorted(times, times[len(rows) * 4 // 5]))  # One date stays on one side.
     if cut < max(_LEAST_EARLIER, len(rows) / 2):
