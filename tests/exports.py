@@ -23,10 +23,14 @@ from rbf_evo.model.warps import Warp, Warps
 STRICT = "-std=c99 -pedantic -Wall -Wextra -Wshadow -Wdouble-promotion -Werror -O1"
 
 
+def require(program):
+    if not shutil.which(program):
+        pytest.skip(f"needs {program}")
+
+
 def compiled(network, folder, compiler=f"gcc {STRICT}", **options):
     """Linked apart from the flags, since -ffast-math there would change this process's arithmetic."""
-    if not shutil.which(name := compiler.split()[0]):
-        pytest.skip(f"needs {name}")
+    require(name := compiler.split()[0])
     stem = f"net{len(list(folder.iterdir()))}"  # A library's name is loaded only once.
     network.export(folder / f"{stem}.c", "c", **options)
     subprocess.run([*compiler.split(), "-fPIC", "-c", f"{stem}.c"], cwd=folder, check=True)

@@ -132,6 +132,9 @@ def render(model: Model, program: Program, prefix: str | None) -> bytes:
         tables |= _category_tables(model.columns)
         declarations.append(_TABLE_HEAD.replace("$real", real))
         functions.append(_CATEGORY.replace("$real", real))
+    declarations += [
+        f"extern const char *const rbf_{name}[];" for name, it in texts.items() if it is not None
+    ]
     arrays = [f"    {kind} {name}[{width}];" for (_, kind, width), name in steps.arrays.items()]
     code = _FILE.safe_substitute(
         columns=program.columns,
@@ -210,7 +213,7 @@ def _numbers(name: str, values: NDArray[Any]) -> str:
 def _texts(name: str, values: Iterable[Any]) -> str:
     """A public array of strings that ends with NULL."""
     body = "".join(f"    {_string(str(value))},\n" for value in values)
-    return f"extern const char *const {name}[];\nconst char *const {name}[] = {{\n{body}    NULL\n}};\n\n"
+    return f"const char *const {name}[] = {{\n{body}    NULL\n}};\n\n"
 
 
 def _utf8(text: str) -> bytes:

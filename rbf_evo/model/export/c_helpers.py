@@ -52,7 +52,7 @@ static inline void rbf_nan_$real($real *x, int n)
     "whole": """\
 static inline int rbf_whole_$real($real x, int count)
 {
-    const int place = (int)x;
+    const int place = (int)x; /* Under -ffast-math, no test of x itself would keep a NaN out. */
     return place < 0 ? 0 : place < count ? place : count - 1;
 }""",
     "search": """\

@@ -196,7 +196,7 @@ def render(model: Model, program: Program, prefix: str | None) -> bytes:
     )
     widest = max(values.size for name, values in arrays.items() if name.startswith("CENTERS"))
     return _FILE.substitute(
-        imports=", ".join(imports),
+        imports=", ".join(sorted([*imports, "inf"])),
         reader=reader,
         primitives="\n\n".join(inspect.getsource(it) for name, it in PRIMITIVES.items() if name in called),
         parameters=parameters,

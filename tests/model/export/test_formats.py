@@ -4,16 +4,25 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from decimal import Decimal
 
 import numpy as np
+import onnx
+import onnxruntime
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from exports import RUNNERS, as_python, check, codes_of, compiled, network_with_every_part, table
 from oracle import NORMS, random_network
+from samples import QUICK
 
+from rbf_evo import evolve
 from rbf_evo.kernels.activations import FORMULAS
 from rbf_evo.model.columns import Columns
-from rbf_evo.model.export import FORMATS
+from rbf_evo.model.export import FORMATS, parts
+from rbf_evo.model.file import to_document
+from rbf_evo.model.labels import plain_labels
 from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import Target
 
@@ -139,6 +148,103 @@ def test_names_stay_text_in_c(table_network, tmp_path):
     library.rbf_category.restype = ctypes.c_double
     assert [library.rbf_category(1, level.encode()) for level in sorted(AWKWARD)] == [0, 1, 2, 3]
     assert np.isnan(library.rbf_category(1, b"unseen"))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([b"a", b"\xff"]),
+        np.array(["2024-01-01", "2024-01-02"], "M8[D]"),
+        np.array([Decimal("1.5"), Decimal(2)]),
+        np.array([1, "one"], object),
+        np.array([2**70, 2**70 + 1]),
+        np.array([1, np.inf]),
+        np.array([1, 2**64 - 1], np.uint64),
+    ],
+    ids=lambda labels: labels.dtype.name,
+)
+def test_labels_keep_their_type_in_python_and_their_text_elsewhere(rng, tmp_path, labels):
+    network = random_network(rng, target=Target(np.zeros(1), np.ones(1), labels, True))
+    X, texts = 9 * rng.normal(size=(30, 3)), [str(it) for it in plain_labels(labels)]
+    check(RUNNERS["python"](network, tmp_path, X), network, X)
+    expected = [texts[place] for place in network.predict_proba(X).argmax(axis=1)]
+    assert list(map(str, RUNNERS["onnx"](network, tmp_path, X)["prediction"])) == expected
+
+
+@pytest.mark.parametrize(
+    "library", [pa.table, pl.from_pandas, lambda it: it.convert_dtypes(dtype_backend="pyarrow")]
+)
+def test_python_takes_the_tables_that_predict_takes(rng, tmp_path, library):
+    frame = table(rng)
+    network = network_with_every_part(rng, frame)
+    check(RUNNERS["python"](network, tmp_path, library(frame)), network, frame, within=1e-9)
+
+
+def test_two_graphs_with_prefixes_merge(rng, tmp_path):
+    frame, graphs = table(rng), []
+    networks = {name: network_with_every_part(rng, frame) for name in ("one", "two")}
+    for name, network in networks.items():
+        network.export(tmp_path / name, "onnx", prefix=name)
+        graphs.append(onnx.load(tmp_path / name))
+    session = onnxruntime.InferenceSession(onnx.compose.merge_models(*graphs, io_map=[]).SerializeToString())
+    X = codes_of(frame, network.columns)
+    for name, network in networks.items():
+        (values,) = session.run([f"{name}_prediction"], {"one_X": X, "two_X": X})
+        check({"prediction": values}, network, frame, within=1e-9)
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_no_rows_give_no_answers(rng, tmp_path, to):
+    frame = table(rng)
+    network = network_with_every_part(rng, frame)
+    X = frame[:0] if to == "python" else codes_of(frame, network.columns)[:0]
+    check(RUNNERS[to](network, tmp_path, X, coverage=0.9), network, frame[:0], coverage=0.9)
+
+
+@pytest.mark.parametrize("task", ["table", "classes", "small design"])
+def test_fitted_networks_export(rng, tmp_path, task):
+    frame = table(rng, 25 if task == "small design" else 300)
+    y = np.log1p(frame["skewed"]) + frame["many"].str.len() + np.sin(frame["there"].dt.hour)
+    if task == "small design":
+        frame = pd.DataFrame(rng.uniform(1, 2, (25, 2)), columns=["a", "b"])
+        y = np.exp(frame["a"] ** 2) / frame["b"]
+    network = evolve(
+        frame,
+        y > y.median() if task == "classes" else y,
+        None if task == "small design" else QUICK,
+        seed=0,
+        generations=1,
+    ).best
+    frame.iloc[::2, :2] *= 1.5
+    options = {"coverage": 0.9} if network.uncertainty else {}
+    for to, run in RUNNERS.items():
+        X = frame if to == "python" else codes_of(frame, network.columns)
+        check(run(network, tmp_path, X, **options), network, frame, within=1e-6, **options)
+
+
+def test_a_part_that_the_exports_do_not_know_is_refused(rng, tmp_path, monkeypatch):
+    network = random_network(rng)
+    document = to_document(network)
+    document["target"]["ceiling"] = [1.0]
+    monkeypatch.setattr(parts, "to_document", lambda model: document)
+    with pytest.raises(ValueError, match="do not know its 'target.ceiling'"):
+        network.export(tmp_path / "net", "c")
+
+
+@pytest.mark.parametrize(
+    ("to", "options", "message"),
+    [
+        ("c", {"prefix": "2fast"}, "a prefix is an ASCII letter"),
+        ("c", {"prefix": "a*/\n"}, "a prefix is an ASCII letter"),
+        ("c", {"precision": "float"}, "did you mean 'float"),
+        ("c", {"coverage": 90}, "between 0 and 1"),
+        ("onnx", {"coverage": 0.9}, "no stored uncertainty"),
+        ("python", {"precision": "float32"}, "are for C and ONNX"),
+    ],
+)
+def test_bad_options_are_named(rng, tmp_path, to, options, message):
+    with pytest.raises(ValueError, match=message):
+        random_network(rng).export(tmp_path / "net", to, **options)
 
 
 def test_mistakes_name_the_fix(rng, tmp_path, monkeypatch):
