@@ -96,7 +96,7 @@ $real rbf_category(int column, const char *text)
 {
     const struct rbf_tables *t = &rbf_numbers;
     $real unknown;
-    if (column >= 0 && column < RBF_COLUMNS) {
+    if (rbf_categories[0] && column >= 0 && column < RBF_COLUMNS) {
         for (int low = t->first_category[column], high = t->first_category[column + 1]; low < high;) {
             const int middle = low + (high - low) / 2, place = t->sorted_categories[middle];
             const int order = strcmp(text, rbf_categories[place]);
@@ -186,9 +186,7 @@ def _refusing_nan(program: Program) -> list[str]:
         for name, it in program.answers.items()
     ]
     return [
-        "    int gaps = 0;",
-        f"    for (int k = 0; k < RBF_COLUMNS; k++) gaps |= rbf_isnan_{real}(row + k);",
-        "    if (gaps) {",
+        f"    if (rbf_isnan_{real}(row, RBF_COLUMNS)) {{",
         *(f"        if (out.{name}) {mark};" for name, mark in zip(program.answers, marks, strict=True)),
         "        return;",
         "    }",

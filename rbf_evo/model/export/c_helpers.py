@@ -14,6 +14,7 @@ _PACKS = """\
 /* A pack is as many numbers as one instruction takes. Left to itself, GCC vectorises the wrong loop. */
 #if defined(__GNUC__) && (__GNUC__ >= 8 || defined(__clang__))
 #define RBF_ALIGNED __attribute__((aligned(64)))
+#define RBF_INLINE inline __attribute__((always_inline))
 #define RBF_EACH(pack, real) \\
     _Pragma("GCC unroll 8") for (int j = 0; j < (int)($lanes * sizeof(real) / sizeof(pack)); j++)
 #if defined(__AVX512F__)
@@ -25,6 +26,7 @@ _PACKS = """\
 #endif
 #else
 #define RBF_ALIGNED
+#define RBF_INLINE inline
 #define RBF_EACH(pack, real) for (int j = 0; j < $lanes; j++)
 #define RBF_PACK(real) real
 #endif
@@ -32,13 +34,17 @@ _PACKS = """\
 
 _HELPERS = {
     "isnan": """\
-/* By the bits, and through a volatile, for compilers that were told that no number is NaN. */
-static inline int rbf_isnan_$real(const $real *x)
+/* Whether any of n is NaN: by the bits, and through a volatile, as a compiler may be told that none is. */
+static inline int rbf_isnan_$real(const $real *x, int n)
 {
     static const volatile $uint infinity = $infinity;
-    $uint bits;
-    memcpy(&bits, x, sizeof bits);
-    return ($uint)(bits << 1) > ($uint)(infinity << 1);
+    const $uint most = infinity;
+    $uint bits, borrowed = 0;
+    for (int k = 0; k < n; k++) {
+        memcpy(&bits, x + k, sizeof bits);
+        borrowed |= most - (bits << 1 >> 1);
+    }
+    return (int)(borrowed >> $top);
 }""",
     "nan": """\
 static inline void rbf_nan_$real($real *x, int n)
@@ -68,12 +74,17 @@ static inline int rbf_search_$real(const $real *knots, int n, $real x)
 static inline $real rbf_exp_$real($real x)
 {
     static const $real c[] = {$taylor};
-    const $real twos = x * ($real)$log2e, margin = x + $cut;
-    const $real rounded = twos + ($real)$rounder; /* Its low bits now hold the nearest integer. */
+    const $real margin = x + $cut;
+    $real rounded = x * ($real)$log2e + ($real)$rounder, zero, r, r2, r4, value;
     $uint power, bits, sign;
-    $real r, r2, r4, value;
+    /* The low bits now hold the nearest integer, plus 0x8000. Taking both terms of the difference from
+     * bits (setting one that is set already) keeps a compiler from cancelling the sum above. */
     memcpy(&power, &rounded, sizeof power);
-    r = twos - ($real)((int32_t)(power & 0xffff) - 0x8000);
+    bits = power | ($uint)1 << ($top - 1);
+    memcpy(&rounded, &bits, sizeof rounded);
+    bits = (power & ~($uint)0xffff) | 0x8000;
+    memcpy(&zero, &bits, sizeof zero);
+    r = x - (rounded - zero) * ($real)$ln2;
     r2 = r * r, r4 = r2 * r2;
     value = $polynomial;
     memcpy(&bits, &value, sizeof bits);
@@ -121,7 +132,7 @@ static inline void rbf_diagonal_$real(
 }""",
     "full": """\
 /* Squared distances s from z to h units, in blocks of $lanes, whose metrics are upper triangles. */
-static inline void rbf_full_$real(
+static RBF_INLINE void rbf_full_$real(
     const $real *z, int d, const $real *center, const $real *metric, int h, $real *s, $real *apart)
 {
     typedef RBF_PACK($real) pack;
@@ -147,7 +158,7 @@ static inline void rbf_likeliest_$real(const $real *logits, int n, int *best)
 {
     int top = 0;
     for (int k = 1; k < n; k++) top = logits[k] > logits[top] ? k : top;
-    *best = rbf_isnan_$real(logits + 1) ? -1 : top;
+    *best = rbf_isnan_$real(logits, n) ? -1 : top;
 }""",
     "softmax": """\
 static inline void rbf_softmax_$real(const $real *logits, int n, $real *p)
@@ -174,8 +185,8 @@ def _facts(real: str) -> dict[str, object]:
     dtype, terms, cut = (np.dtype("f8"), 13, 230) if real == "double" else (np.dtype("f4"), 8, 60)
     bits, mantissa = 8 * dtype.itemsize, np.finfo(dtype).nmant
     infinity = (1 << bits - 1) - (1 << mantissa)
-    # 2^r = Σ c[i] r^i for |r| <= 1/2, summed in fours that do not wait for each other.
-    taylor = [math.log(2) ** power / math.factorial(power) for power in range(terms)]
+    # exp(r) = Σ c[i] r^i for |r| <= ln(2) / 2, summed in fours that do not wait for each other.
+    taylor = [1 / math.factorial(power) for power in range(terms)]
     polynomial = "c[12]" if terms == 13 else ""
     for i in reversed(range(0, terms - 3, 4)):
         rest = f"\n        + r4 * ({polynomial})" if polynomial else ""
@@ -191,6 +202,7 @@ def _facts(real: str) -> dict[str, object]:
         "top": bits - 1,
         "cut": cut,
         "log2e": literal(1 / math.log(2), dtype),
+        "ln2": literal(math.log(2), dtype),
         "rounder": literal(1.5 * 2.0**mantissa + 0x8000, dtype),
         "taylor": "".join(f"\n        {literal(value, dtype)}," for value in taylor) + "\n    ",
         "polynomial": polynomial,

@@ -1,6 +1,7 @@
 """A program's steps as C, for one row. Each variable is an array, and each step a loop over it."""
 
 import ast
+from textwrap import wrap
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,10 @@ class Steps:
         return f"rbf_{name}_{c_type(dtype)}"
 
     def _write(self, line: str) -> None:
-        self.lines.append("    " * self._depth + line)
+        indent = "    " * self._depth
+        self.lines += wrap(
+            line, 110, initial_indent=indent, subsequent_indent=indent + "    ", break_on_hyphens=False
+        )
 
     def _loop(self, width: int, statement: str) -> None:
         self._write(f"for (int k = 0; k < {width}; k++) {statement};")
@@ -86,6 +90,8 @@ class Steps:
                 answers = list(self.program.answers)
                 if later := answers[answers.index(answer) + 1 :]:
                     self._write(f"if ({' && '.join(f'!out.{name}' for name in later)}) return;")
+            case ast.Assign([ast.Name(name)], ast.Name(other)) if other in self._current:
+                self._current[name] = self._current[other]
             case ast.Assign([ast.Name(name)], value):
                 self._current[name] = self._assign(name, value)
             case ast.Assign([target], value):
@@ -138,7 +144,9 @@ class Steps:
         sample, floats = self.program.sample, self._floats
         if isinstance(sample[node], float):
             number = literal(sample[node], floats)
-            return f"(double){number}" if floats == np.float64 else number
+            if floats == np.float64:
+                return number[:-1] if sample[node] in (0, 0.5, 1, 2, 5) else f"(double){number}"
+            return number
         if isinstance(sample[node], int):
             return str(sample[node])
         place = place if sample[node].shape[-1] > 1 else "0"
@@ -172,10 +180,12 @@ class Steps:
         match function:
             case "where":
                 return "({} ? {} : {})".format(*cells)
-            case "copy" | "inner" | "outer":
+            case "copy":
+                return cells[0]
+            case "inner" | "outer":
                 return f"({c_type(dtype)}){cells[0]}"
             case "isnan":
-                return f"{self.helper('isnan', self.program.outer)}(&{cells[0]})"
+                return f"{self.helper('isnan', self.program.outer)}(&{cells[0]}, 1)"
             case _ if function in _LIBRARY:
                 return f"{_LIBRARY[function]}{'f' * (self._floats == np.float32)}({cells[0]})"
         return f"{self.helper(function, self._floats)}({', '.join(cells)})"

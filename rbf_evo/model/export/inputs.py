@@ -67,17 +67,19 @@ def _cycles(program: Program, column: Column, places: np.ndarray) -> None:
 
 
 def hold(program: Program, beyond: Beyond) -> None:
-    """Hold `x` past the edges, and add the trends to `f`. See `Beyond`."""
+    """Hold `raw` past the edges as `x`, and add the trends to `f`. See `Beyond`."""
     most = min(MOST_REACHES, 1e-4 * float(np.finfo(program.inner).max) ** 0.5)
+    low, high = beyond.edge
+    program.add("x = minimum(maximum(raw, LOW_EDGE), HIGH_EDGE)", program.outer, low_edge=low, high_edge=high)
     for side, (past, outward) in enumerate((("<", -1), (">", 1))):
         fading = "past = where(past > 0.0, past * exp(-(FADE * past) * (FADE * past)), 0.0)"
         program.add(
             f"""
-            if anywhere(x {past} EDGE):
-                past = where(x {past} EDGE, minimum((x - EDGE) / REACH, {most:g}), 0.0)
+            if anywhere(raw {past} EDGE):
+                past = where(raw {past} EDGE, minimum((raw - EDGE) / REACH, {most:g}), 0.0)
                 {fading if beyond.fade[side].any() else ""}
                 followed = past / sqrt(1.0 + past * past)
-                x = where(x {past} EDGE, EDGE + REACH * followed, x)
+                x = x + REACH * followed
                 rest = where(past > 0.0, asinh(DAMPING * (past - followed)) / DAMPING, 0.0)
                 f = f + inner(rest @ TREND + (followed * followed) @ PULL)""",
             program.outer,
@@ -94,8 +96,9 @@ def hold(program: Program, beyond: Beyond) -> None:
 def scale(program: Program, scaling: Scaling) -> None:
     """`x` to `u` for the linear term and `z` for the units. See `Scaling`."""
     table = dict(zip(FIELDS, scaling.table, strict=True))
+    clips = (np.abs(scaling.table[:2]) < np.finfo(float).max).any()
     program.add(
-        "u = inner((minimum(maximum(x, LOW), HIGH) - OFFSET) * PER_SCALE)",
+        f"u = inner(({'minimum(maximum(x, LOW), HIGH)' if clips else 'x'} - OFFSET) * PER_SCALE)",
         program.outer,
         per_scale=1 / table["scale"],
         **table,

@@ -108,7 +108,9 @@ class _Graph:
             case ast.Subscript(rows, ast.Tuple([_, places])):
                 return self._columns(self._value(rows), sample[places])
             case ast.Subscript(table, places):
-                return add("Gather", sample[table], self._value(places))
+                flat = add("Reshape", self._value(places), np.array([-1], np.int64))
+                found = add("GatherElements", sample[table], flat)  # Several times as fast as Gather.
+                return add("Reshape", found, np.array([-1, sample[node].size], np.int64))
             case ast.UnaryOp(ast.USub(), operand):
                 return add("Neg", self._value(operand))
             case ast.BinOp(left, operator, right) | ast.Compare(left, [operator], [right]):

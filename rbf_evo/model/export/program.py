@@ -10,6 +10,7 @@ A program is the body of a Python generator over rows X (n, columns). Variables 
 Expressions have + - * /, comparisons, & and |, `name[:, PLACES]`, `TABLE[name]`, `expression @ MATRIX`,
 and the functions in `NUMPY` and in `primitives`. `outer(...)` and `inner(...)` convert to the program's
 two types of float, which must not meet in one statement otherwise. Only X may be given to `isnan`.
+`a = b` is a second name for one array, so write `a = copy(b)` if either changes while the other is needed.
 """
 
 import ast
