@@ -69,6 +69,13 @@ def test_show_and_export(fit, command, houses):
     assert lines[0] == "task: regression of 'price'"
     assert ["unit", "area", "town=Plzeň", "noise"] in [line.split() for line in lines]
     assert [line.split()[1] for line in lines[-3:]] == ["'area'", "'town'", "'noise'"]
+    assert (
+        command(
+            "export run/model.json --to c --out m.c --prefix my --precision float32 --coverage 0.8"
+        ).status
+        == 0
+    )
+    assert "void my_predict_interval(const float *x" in Path("m.c").read_text()
     assert command("export run/model.json --to python --out model.py").status == 0
     exported = runpy.run_path("model.py")["predict"](houses)
     assert exported == pytest.approx(rbf_evo.load("run/model.json").predict(houses))
