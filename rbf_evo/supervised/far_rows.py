@@ -107,30 +107,44 @@ def _box(X: Floats, rows: Mask) -> tuple[Floats, Floats]:
 
 
 def _far_groups(column: int, cells: Floats, weights: Floats, is_target: bool) -> list[_Group]:
-    ordered = np.sort(cells)
-    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
-    values, quarter = ordered[starts], len(starts) // 4
-    if len(values) < 3 or np.diff(values).max() < (values[-1 - quarter] - values[quarter]) / 4:
-        return []
-    repeats = np.diff(starts, append=len(cells))
-    sides = -values[::-1], values  # Each rises outward.
-    gaps = _tail_gaps(sides[0], repeats[::-1]), _tail_gaps(sides[1], repeats)
-    first, last = (max((count for count, _ in side), default=0) for side in gaps)
-    span, groups = values[-1 - last] - values[first], []
-    for side, sign in enumerate((-1, 1)):
+    groups = []
+    for sign, gaps in zip((-1, 1), _gaps(cells), strict=True):
         taken = np.zeros(len(cells), bool)
-        for count, code in gaps[side] if span > 0 else ():
-            # A cell does harm only if its gap is also wide beside all that is left.
-            inner, outer = sides[side][-count - 1], sides[side][-count]
-            if outer - inner < span * (tuning.CODE_GAP if code else tuning.GAP):
-                continue
-            far = sign * cells >= outer
+        for first_far, code in gaps:
+            far = sign * cells >= first_far
             lenient = far.sum() <= tuning.FEW_FAR or (code and is_target)
             if weights[far].sum() > weights.sum() * (tuning.MOST_FAR_CODES if lenient else tuning.MOST_FAR):
                 break
             groups.append(_Group(column, np.flatnonzero(far & ~taken), code))
             taken = far
     return groups
+
+
+def _gaps(cells: Floats) -> list[list[tuple[float, bool]]]:
+    """For −cells and for cells, outermost first: the value past each far gap, and whether it is a code."""
+    ordered = np.sort(cells)
+    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
+    values, quarter = ordered[starts], len(starts) // 4
+    found: list[list[tuple[float, bool]]] = [[], []]
+    if len(values) > 2 and np.diff(values).max() >= (values[-1 - quarter] - values[quarter]) / 4:
+        repeats = np.diff(starts, append=len(cells))
+        sides = -values[::-1], values  # Each rises outward.
+        gaps = _tail_gaps(sides[0], repeats[::-1]), _tail_gaps(sides[1], repeats)
+        first, last = (max((count for count, _ in side), default=0) for side in gaps)
+        span = values[-1 - last] - values[first]
+        # A cell does harm only if its gap is also wide beside all that is left.
+        found = [
+            [
+                (side[-count], code)
+                for count, code in counts
+                if side[-count] - side[-count - 1] >= span * (tuning.CODE_GAP if code else tuning.GAP) > 0
+            ]
+            for side, counts in zip(sides, gaps, strict=True)
+        ]
+    # Among prices in the millions, −999 or 9999 is near in distance, but of another sign or order.
+    if not found[0] and len(values) > 10 and values[1] >= max(5 * values[0], 0) and _is_code(values[0]):
+        found[0].append((-values[0], True))
+    return found
 
 
 def _tail_gaps(values: Floats, repeats: Indices) -> list[tuple[int, bool]]:

@@ -36,6 +36,8 @@ def test_codes_are_found_in_whole_rows_in_runs_and_in_a_skewed_target(rng):
     assert set_aside(np.r_[X, [[-999] * 3]], np.r_[X[:, 2], -999]) == [500]
     assert set_aside(np.arange(500), np.r_[y[:400], [-999] * 100]) == list(range(400, 500))
     assert set_aside(X, np.r_[np.exp(y[:499]), -99]) == [499]
+    for code in (-999, 9999):
+        assert set_aside(X, np.r_[1e6 * np.exp(y[:498] / 2), code, code]) == [498, 499]
     assert set_aside(X, np.column_stack([y, np.r_[y[:499], 9999]])) == [499]
 
 
