@@ -57,8 +57,12 @@ class Folder:
             raise
         return self
 
-    def __exit__(self, *failure: object) -> None:
-        self.lock.__exit__()
+    def __exit__(self, failure: object, *details: object) -> None:
+        try:
+            if failure:  # The run that was cut short may have been the first to touch some state.
+                self._write_index()
+        finally:
+            self.lock.__exit__()
 
     def budget(self, problem: str) -> Limits | None:
         """That of the problem's finished runs."""
@@ -78,16 +82,19 @@ class Folder:
         problem, name, seed = key
         for subject in (_subject(problem), _subject(problem, name)):
             self.stored["identities"].setdefault(subject, self.identities[subject])
+        self.stored["budgets"][problem] = limits.given()
+        self._write_index()
+        fields = run._asdict() | {"network": run.network and to_document(run.network)}
+        self._file(key).parent.mkdir(exist_ok=True)
+        _write(self._file(key), {"problem": problem, "config": name, "seed": seed, "run": fields})
+
+    def _write_index(self) -> None:
         # What has changed since the start is state of the user's code, such as a counter.
         for subject, now in self._identities().items():
             for known in (self.identities, self.stored["identities"]):
                 if subject in known:
                     known[subject]["code"] = steady(known[subject]["code"], now["code"])
-        self.stored["budgets"][problem] = limits.given()
         _write(self.index, self.stored)
-        fields = run._asdict() | {"network": run.network and to_document(run.network)}
-        self._file(key).parent.mkdir(exist_ok=True)
-        _write(self._file(key), {"problem": problem, "config": name, "seed": seed, "run": fields})
 
     def _file(self, key: Key) -> Path:
         # The digest tells apart names that a file system would not.
@@ -157,7 +164,11 @@ def _identity(parts: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, BoundOperator):
             code |= fingerprint(name, value.function, value.parameters)
         elif not is_plain:
-            code |= fingerprint(name, value, {})
+            # A fingerprint reads all of its subject's own package. Within a list, a library counts by name.
+            borrowed = hasattr(value, "get_params") or str(getattr(value, "__module__", "")).startswith(
+                "sklearn"
+            )
+            code |= fingerprint(name, [value] if borrowed else value, {})
     return {"settings": settings, "code": code}
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from samples import QUICK
 from sklearn.linear_model import Ridge
+from sklearn.metrics import mean_absolute_error, mean_squared_error
 
 from rbf_evo import Operator, compare
 from rbf_evo.study import schedule
@@ -83,6 +84,13 @@ def test_another_studys_folder_is_refused_by_name(wave, tmp_path, change, messag
     with pytest.raises(ValueError, match=f"is of another study: .*{message}"):
         compare(**call | change)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.json")} == before
+
+
+def test_a_librarys_code_is_no_part_of_a_study_but_which_metric_it_was_is(wave, tmp_path):
+    compare(*wave, {"ridge": Ridge()}, **BRIEF, metric=mean_absolute_error, checkpoint=tmp_path)
+    assert (tmp_path / "study.json").stat().st_size < 3000
+    with pytest.raises(ValueError, match="metric changed"):
+        compare(*wave, {"ridge": Ridge()}, **BRIEF, metric=mean_squared_error, checkpoint=tmp_path)
 
 
 def test_an_operators_own_log_does_not_bar_a_resume(wave, tmp_path, made):
