@@ -29,9 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             import_module(f".{arguments.command}", __package__).run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
-        return _fail(
-            "interrupted" + "; run the same command again to resume" * (arguments.command == "fit"), 130
-        )
+        resumes = arguments.command in ("fit", "compare") and arguments.out is not None
+        return _fail("interrupted" + "; run the same command again to resume" * resumes, 130)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again at exit.
         return _fail("the output was closed before all was written", 141)
