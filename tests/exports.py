@@ -136,7 +136,8 @@ def codes_of(frame, columns):
         if column.kind == "date":
             cells = (cells - pd.Timestamp(0, tz=cells.dt.tz)).dt.total_seconds()
         elif column.kind == "category":
-            cells = cells.map({level: place for place, level in enumerate(column.levels)})
+            places = cells.map({level: place for place, level in enumerate(column.levels)})
+            cells = places.mask(places.isna() & cells.notna(), -1)
         codes.append(cells.to_numpy(float))
     return np.column_stack(codes)
 

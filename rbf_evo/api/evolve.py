@@ -18,6 +18,7 @@ from ..evolution.progress import Generation, Progress, on_terminal
 from ..evolution.result import FrontRow, OperatorReport, Result
 from ..evolution.search import Search
 from ..evolution.state import State
+from ..model.ensemble import members_of
 from ..model.network import RBFNetwork
 from ..runtime.cores import single_threaded_blas
 from ..runtime.workers import open_workers
@@ -67,7 +68,8 @@ def evolve(
     progress: whether to report on standard error; by default, if that is a terminal.
     """
     budget = Budget(generations, max_time, target_error, evaluations)
-    initial = [initial] if isinstance(initial, RBFNetwork) else list(initial)
+    initial = [initial] if isinstance(initial, RBFNetwork) else initial
+    initial = [network for model in initial for network in members_of(model)]
     callbacks = [*callbacks] if isinstance(callbacks, Iterable) else [callbacks]
     if not all(map(callable, callbacks)):
         raise TypeError(f"callbacks must be functions, not {callbacks!r}")

@@ -26,7 +26,7 @@ from ..kernels.compile import Floats
 from ..model import file
 from ..model.arrays import as_array, as_rows, finite_floats, is_table
 from ..model.columns import spelling
-from ..model.columns.column import IS_MISSING, VALUE, Column, word_counts
+from ..model.columns.column import OLD_MARK, VALUE, Column, word_counts
 from ..model.network import RBFNetwork
 from ..settings.config import Config
 from ..supervised.frame import Frame
@@ -253,7 +253,7 @@ def _source(name: str, cells: Any) -> dict[str, Any]:
         inputs = inputs[1:] if count == 2 and not marked else inputs
     else:
         inputs = [[VALUE, float(np.quantile(known, 0.5, method="lower")) if len(known) else 0.0]]
-    inputs += [[IS_MISSING, 1.0]] * (marked or not inputs)
+    inputs += [[OLD_MARK, 1.0]] * (marked or not inputs)
     described = {
         "name": name,
         "kind": column.kind,

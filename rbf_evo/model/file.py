@@ -17,7 +17,7 @@ from .base import Model
 from .beyond import Beyond
 from .columns import Columns, Layout
 from .columns.calendar import DAY, WEEK, YEAR
-from .columns.column import IS_MISSING, KINDS, VALUE, WAVE, WHOLE_DAYS, Column, Input
+from .columns.column import IS_MISSING, KINDS, OLD_MARK, VALUE, WAVE, WHOLE_DAYS, Column, Input
 from .ensemble import Ensemble
 from .labels import label_type, plain_labels, read_labels
 from .network import RBFNetwork
@@ -288,7 +288,7 @@ def _read_columns(record: dict[str, Any], inputs: int) -> Columns:
 def _read_column(record: Any) -> Column:
     kind, levels = one_of("kind", _field(record, "kind", str), KINDS), _texts(record, "levels")
     inputs = tuple(Input(int(take), *rest) for take, *rest in _rows(record, "inputs", 4))
-    forms = {(take, 0.0) for take in (IS_MISSING, VALUE, *range(len(levels)))}
+    forms = {(take, 0.0) for take in (IS_MISSING, OLD_MARK, VALUE, *range(len(levels)))}
     if kind == "date":
         forms |= {(WAVE, DAY), (WHOLE_DAYS, WEEK), (WAVE, YEAR)}
     if any((it.take, it.period) not in forms for it in inputs):

@@ -261,3 +261,8 @@ def test_a_target_from_arrow_keeps_its_name_and_its_classes():
     assert make_dataset(X, y, None).target.names == ("grade",)
     for labels in (y, y["grade"]):
         assert make_dataset(X, labels, None).target.labels.tolist() == [3, 5, 8]
+
+
+def test_no_number_is_marked_as_a_gap():
+    frame = pd.DataFrame({"degrees": [*range(-9, 9), *[np.nan] * 6]})
+    assert_array_equal(Columns.fit(frame).encode(frame)[:, 1], frame["degrees"].isna())

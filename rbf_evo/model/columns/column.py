@@ -25,14 +25,16 @@ MOST_ONE_HOT = 8
 _EXPECTED = {"number": "numbers", "flag": "true or false", "date": "dates such as 2024-01-31"}
 _CYCLES = {DAY: "time of day", WEEK: "weekday", YEAR: "season"}
 #: What an input takes from its column, where it is not the test for one level.
-VALUE, IS_MISSING, WAVE, WHOLE_DAYS = -1, -2, -3, -4
+VALUE, WAVE, WHOLE_DAYS, IS_MISSING = -1, -3, -4, -5
+#: Version 1 marked gaps by the test for this code, which a cell of −2 also passes. Its models learned so.
+OLD_MARK = -2
 _level_finder = lru_cache(16)(spelling.level_finder)
 
 
 class Input(NamedTuple):
     """One numeric input. A missing cell gives `fill`, and any other what `take` makes of its code.
 
-    VALUE is the code itself; IS_MISSING or a level's place is whether the code equals `take`.
+    VALUE is the code itself, and IS_MISSING is 0. A level's place is whether the code equals it.
     With t = (local time − phase) mod period, WAVE is cos(2π t / period) and WHOLE_DAYS is ⌊t / 86400⌋.
     """
 
@@ -110,7 +112,7 @@ class Column:
             return f"{self.name}={self.levels[it.take]}"
         if it.take == WAVE:
             return f"{self.name} {_CYCLES[it.period]} {'sine' if it.phase else 'cosine'}"
-        return self.name + {VALUE: "", IS_MISSING: " missing", WHOLE_DAYS: " weekday"}[it.take]
+        return self.name + {VALUE: "", WHOLE_DAYS: " weekday"}.get(it.take, " missing")
 
     def order(self, cells: Series) -> bool | None:
         """Whether dates such as 01/02/2024 start with the day: as these cells show, or as in training."""
@@ -192,7 +194,7 @@ class Column:
         if self.gaps:
             fill = {"category": "", "date": " with the median"}.get(self.kind)
             fill = f" with the median, {self.inputs[0].fill:g}" if fill is None else fill
-            mark = ", and marked by an extra input" if self.inputs[-1].take == IS_MISSING else ""
+            mark = ", and marked by an extra input" if self.inputs[-1].take in (IS_MISSING, OLD_MARK) else ""
             facts.append(f"{counted(self.gaps, 'missing cell')} filled{fill}{mark}")
         return [f"column {self.name!r}: {'; '.join(facts)}"] if facts else []
 

@@ -14,7 +14,7 @@ from ...kernels.compile import Floats
 from ..arrays import as_rows, is_table
 from .calendar import local
 from .cells import as_pandas
-from .column import VALUE, Column
+from .column import IS_MISSING, VALUE, Column
 from .remarks import Remarks
 from .spelling import find_columns, listed, text
 
@@ -165,6 +165,7 @@ class Columns:
             np.array([it for _, it in pairs]).T,
         )
         tests = np.flatnonzero((takes != VALUE) & (periods == 0))
+        takes = np.where(takes == IS_MISSING, np.nan, takes)  # No cell equals it.
         cycles = [(k, it, self.sources[place].clock) for k, (place, it) in enumerate(pairs) if it.period]
         return source, tests, takes[tests, None], fills[:, None], cycles
 

@@ -89,7 +89,8 @@ _OUTSIDE = ("outside", {"outside": "flags"}, "Writes n flags: 1 for a row unlike
 
 _TABLE_HEAD = """\
 /* The columns are named in rbf_columns. Pass NAN for a missing cell, a date as seconds since 1970
- * in UTC, and a category as the number that this returns for its exact UTF-8 text (NAN if unknown). */
+ * in UTC, and a category as the number that this returns for its exact UTF-8 text (NAN if unknown).
+ * Any other number, such as -1, also counts as missing, and puts its row outside the training data. */
 $real rbf_category(int column, const char *text);"""
 _CATEGORY = """
 $real rbf_category(int column, const char *text)

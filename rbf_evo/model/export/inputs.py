@@ -7,36 +7,38 @@ from ...kernels.compile import Floats
 from ..beyond import Beyond
 from ..columns import Columns
 from ..columns.calendar import DAY
-from ..columns.column import IS_MISSING, VALUE, WAVE, WHOLE_DAYS, Column
+from ..columns.column import IS_MISSING, OLD_MARK, VALUE, WAVE, WHOLE_DAYS, Column
 from ..scaling import FIELDS, Scaling
 from ..warps import Warp
 from .program import Program
 
 
 def encode(program: Program, columns: Columns | None) -> None:
-    """X, with one code for each column, to `raw` (n, d)."""
+    """X, with one code for each column, to `raw` (n, d).
+
+    Unless all are numbers, `gap` marks the cells that are NaN, and `missing` also codes of no category.
+    """
     if columns is None:
         program.add("raw = X")
         return
     pairs = [(place, it) for place, column in enumerate(columns.sources) for it in column.inputs]
     source = np.array([place for place, _ in pairs])
     take, fill = np.array([(it.take, it.fill) for _, it in pairs], float).T
-    for unknown in set(take[take < 0]) - {VALUE, IS_MISSING, WAVE, WHOLE_DAYS}:
+    for unknown in set(take[take < 0]) - {VALUE, IS_MISSING, OLD_MARK, WAVE, WHOLE_DAYS}:
         raise ValueError(f"the exports do not know inputs with the take {unknown:g}")
     if columns.all_numeric:
         program.add("raw = where(isnan(X), FILL, X)", program.outer, fill=fill)
         return
-    steps = ["missing = isnan(X[:, SOURCE])", "raw = where(missing, 0.0, X[:, SOURCE])"]
+    steps = ["gap = isnan(X[:, SOURCE])", "raw = where(gap, 0.0, X[:, SOURCE])", "missing = gap"]
     named = np.array([column.kind == "category" for column in columns.sources])[source]
     levels = np.array([len(column.levels) for column in columns.sources], float)[source]
     if named.any():
-        steps.append("missing = missing | NAMED & ((raw < 0.0) | (raw >= LEVELS) | (raw > floor(raw)))")
-    tests = (take >= 0) | (take == IS_MISSING)
+        steps[-1] += " | NAMED & ((raw < 0.0) | (raw >= LEVELS) | (raw > floor(raw)))"
+    tests = ~np.isin(take, (VALUE, WAVE, WHOLE_DAYS))
     if tests.any():
-        steps.append("raw = where(TESTS, outer(NAMED & (raw == TAKE)), raw)")
-    program.add(
-        "\n".join(steps), program.outer, source=source, named=named, levels=levels, tests=tests, take=take
-    )
+        steps.append("raw = where(TESTS, outer(CAN_PASS & (raw == TAKE)), raw)")
+    plan = {"source": source, "named": named, "levels": levels, "tests": tests, "take": take}
+    program.add("\n".join(steps), program.outer, can_pass=take != IS_MISSING, **plan)
     for place, column in enumerate(columns.sources):
         _cycles(program, column, np.flatnonzero(source == place))
     program.add("raw = where(missing, FILL, raw)", program.outer, fill=fill)

@@ -167,6 +167,9 @@ def _domain(program: Program, network: RBFNetwork, domain: Domain, clusters: Clu
         ones=np.ones((network.n_inputs, 1)),
         most_doubt=float(domain.most_doubt),
     )
+    if network.columns and not network.columns.all_numeric:
+        unknown = "(inner(missing) - inner(gap)) @ ONES > 0.0"
+        program.add(f"strange = strange | ({unknown})", ones=np.ones((network.n_inputs, 1)))
     if clusters:
         program.add(
             f"""

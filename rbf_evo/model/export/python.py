@@ -115,6 +115,8 @@ def _codes(cells, name, kind, levels, day_first):
             f"column {name!r} has unknown cells such as {words[strays[0]]!r}, "
             f"treated as missing in rows {listed(strays)}"
         )
+        if kind == "category":
+            codes[strays] = -1
     return codes
 
 
@@ -164,7 +166,7 @@ def predict_proba(X):
 _OUTSIDE = '''
 
 def outside(X):
-    """Which rows (n,) lie past an input's training range, or combine inputs as no training row did."""
+    """Which rows (n,) lie past an input's range, combine inputs anew, or have a new category."""
     return _by_chunks(X, "outside")[0][:, 0]
 '''
 
@@ -194,7 +196,7 @@ def render(model: Model, program: Program, prefix: str | None) -> bytes:
     imports = (
         name if name == known else f"{known} as {name}" for name, known in NUMPY.items() if name in called
     )
-    widest = max(values.size for name, values in arrays.items() if name.startswith("CENTERS"))
+    widest = max(values.size for name, values in arrays.items() if name.startswith(("CENTERS", "MIDDLES")))
     return _FILE.substitute(
         imports=", ".join(sorted([*imports, "inf"])),
         reader=reader,

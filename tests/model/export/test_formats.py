@@ -4,7 +4,9 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from dataclasses import replace
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -17,7 +19,7 @@ from exports import RUNNERS, as_python, check, codes_of, compiled, network_with_
 from oracle import NORMS, random_network
 from samples import QUICK
 
-from rbf_evo import evolve
+from rbf_evo import evolve, load
 from rbf_evo.kernels.activations import FORMULAS
 from rbf_evo.model.columns import Columns
 from rbf_evo.model.export import FORMATS, parts
@@ -75,11 +77,34 @@ def test_narrow_units_far_from_the_origin(rng, tmp_path, to, norm):
 def test_a_network_with_every_part_gives_every_answer(rng, tmp_path, to, m, labels):
     frame = table(rng)
     network = network_with_every_part(rng, frame, m, labels and np.array(labels))
-    assert {it.take for column in network.columns.sources for it in column.inputs} >= {0, -1, -2, -3, -4}
+    assert {it.take for column in network.columns.sources for it in column.inputs} >= {0, -1, -3, -4, -5}
     assert 0 < network.outside(frame).mean() < 1
-    frame.loc[5:8, "many"], frame.loc[9:10, "gappy"] = "unseen", [9999, -1e40]
+    frame.loc[5:8, "many"], frame.loc[9:12, "gappy"] = "unseen", [9999, -1e40, -2, -5]
     X = frame if to == "python" else codes_of(frame, network.columns)
     check(RUNNERS[to](network, tmp_path, X, coverage=0.8), network, frame, coverage=0.8, within=1e-9)
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_a_new_category_is_outside_and_a_gap_is_not(rng, tmp_path, to):
+    frame = table(rng)
+    network = network_with_every_part(rng, frame)
+    everywhere = np.full(network.n_inputs, 1e30)
+    domain = replace(network.uncertainty.domain, low=-everywhere, high=everywhere, most_doubt=1e30)
+    network.uncertainty = replace(network.uncertainty, domain=domain, clusters=None)
+    frame.loc[3:4, "many"], frame.loc[7, "few"] = ["unseen", None], "unseen"
+    X = frame if to == "python" else codes_of(frame, network.columns)
+    assert np.flatnonzero(RUNNERS[to](network, tmp_path, X, coverage=0.9)["outside"]).tolist() == [3, 7]
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_a_version_1_model_exports(tmp_path, to):
+    network = load(Path(__file__).parents[2] / "fixtures" / "model_v1.json")
+    frame = pd.DataFrame(
+        {"size": [-2, np.nan, 3], "colour": "red", "day": pd.Timestamp(2024, 2, 1), "ok": True}
+    )
+    assert network.numeric(frame)[:, 1].tolist() == [1, 1, 0]  # It was trained with -2 marked as a gap.
+    X = frame if to == "python" else codes_of(frame, network.columns)
+    check(RUNNERS[to](network, tmp_path, X), network, frame)
 
 
 @pytest.fixture
