@@ -50,11 +50,11 @@ def settings_of(config: Config) -> dict[str, Any]:
 def code_of(search: Search) -> dict[str, str]:
     """Digests of the user's functions, and of all that they read."""
     digests: dict[str, str] = {}
-    for name, value in search.identity().items():
-        digests |= fingerprint(name, value, {}) if callable(value) else {}
     for stage, operators in search.operators.items():
         for operator in operators if stage != "finish" else ():
             digests |= fingerprint(operator.label, operator.function, operator.parameters)
+    for name, value in search.identity().items():
+        digests |= fingerprint(name, value, {}) if callable(value) else {}
     return digests
 
 
@@ -79,9 +79,11 @@ def differences(then: dict[str, Any], now: dict[str, Any]) -> list[str]:
     hashes = changed(old.get("hashes", {}), new.get("hashes", {}))
     found += [f"the values of {_PHRASES.get(key, key)} differ" for key in hashes if key != "pairing"]
     found += ["the initial networks changed"] * (then["initial"] != now["initial"])
-    for path in changed(then["code"], now["code"]):
+    edits: dict[str, str] = {}  # For each function, the change that is nearest to it.
+    for path in sorted(changed(then["code"], now["code"]), key=len):
         label, *parts = path.split("/")
-        found.append(f"the code of {label} changed" + f", in {'.'.join(parts)}" * bool(parts))
+        edits.setdefault(label, f"the code of {label} changed" + f", in {'.'.join(parts)}" * bool(parts))
+    found += edits.values()
     return found or ["the rows are paired with other targets or weights"] * len(hashes)
 
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from samples import EXACT, QUICK, bits
 
-from rbf_evo import Individual, Operator, evolve
+from rbf_evo import Config, Individual, Objective, Operator, evolve
 from rbf_evo.checkpoint.values import Reader, Writer
 from rbf_evo.model.columns import column
 from rbf_evo.model.scaling import Scaling
@@ -143,3 +143,28 @@ def test_an_edited_constant_is_refused_by_name_and_a_log_is_not(wave, tmp_path):
 def test_the_settled_config_resumes_its_run(wave, tmp_path):
     first = evolve(*wave, QUICK, generations=0, checkpoint=tmp_path / "run")
     assert len(evolve(*wave, first.config, generations=1, checkpoint=tmp_path / "run").logbook) == 2
+
+
+def test_a_run_with_no_data_set_resumes_on_processes_and_knows_its_cost(wave, tmp_path):
+    class Simulator:
+        def __init__(self, goal):
+            self.goal, self.episodes, self.places = goal, 0, None
+
+        def cost(self, network, *, rng):
+            self.episodes += 1
+            self.places = rng.uniform(-1, 1, (5, 1))
+            return float(np.mean((network.predict(self.places) - self.goal * self.places**2) ** 2))
+
+    def run(simulator, generations, **options):
+        task, config = Objective(simulator.cost, inputs=[(-1, 1)], outputs=1), Config(population=3, depth=12)
+        return evolve(task, config=config, seed=0, generations=generations, **options)
+
+    simulator, path = Simulator(1.0), tmp_path / "run"
+    whole = run(simulator, 4)
+    run(simulator, 1, checkpoint=path, workers="processes:2")
+    run(simulator, 2, checkpoint=path)
+    assert bits(run(Simulator(1.0), 4, checkpoint=path)) == bits(whole)
+    with pytest.raises(ValueError, match=r"the code of cost changed, in goal$"):
+        run(Simulator(2.0), 5, checkpoint=path)
+    with pytest.raises(ValueError, match="one of the two has a data set"):
+        evolve(*wave, checkpoint=path)
