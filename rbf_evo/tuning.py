@@ -192,3 +192,54 @@ REACH, REACH_PER_DIGIT = 0.4, 0.2
 EXACT_DIGITS, MOST_FREE = 2, 0.5
 #: With a date, the brief fit to the earlier rows takes this many at most.
 FORWARD_ROWS = 4000
+
+# Small designs
+
+#: Regression on this many rows is judged by leaving one out; up to the second number if a sample of the
+#: rows shows a smooth function with no noise. Past the third it is refused, as the cost grows with n³.
+FEWEST_DESIGN_ROWS, MOST_DESIGN_ROWS, MOST_EXACT_ROWS, MOST_KRIGING_ROWS = 5, 160, 500, 2000
+#: A kernel has three numbers for each input, which past this many inputs are too many for so few rows.
+MOST_DESIGN_INPUTS = 30
+#: A kernel is fitted to this many of the outputs at most.
+FITTED_OUTPUTS = 12
+#: No output counts as easier than this share of the mean, or one that is a plane would decide the kernel.
+EASY_OUTPUT = 0.01
+#: A trend is a polynomial of this degree at most, made of this many units.
+TREND_DEGREE, TREND_UNITS = 8, 12
+#: The widths of those units over half the input's range. Wider ones would need huge weights.
+TREND_WIDTHS = {"gaussian": 1.0, "matern": 2.5, "inverse_quadratic": 2.0, "inverse_multiquadric": 2.0}
+#: The free units that a kernel may gain.
+MOST_BUMPS = 8
+#: The prior on a kernel's scales, strengths and decays: the usual value, the deviation of one input's from
+#: the mean over the inputs, and that of the mean.
+KERNEL_USUAL, KERNEL_WITHIN, KERNEL_BETWEEN = (-1.0, 0.0, 0.3), (0.8, 1.5, 0.5), (1.5, 3.0, 0.7)
+#: The prior's deviations for a ridge, for the bend, and for a bump's centre, log scales and log variance.
+RIDGE_SPREAD, BEND_SPREAD, BUMP_SPREADS = 0.25, 0.5, (1.5, 1.0, 4.0)
+#: Few rows can be interpolated by luck, so each factor of e in the noise is granted this much likelihood.
+NOISE_FAVOUR = 0.1
+#: What a choice must gain in log likelihood, beyond the price of its own numbers.
+LOG_PRICE, RIDGE_PRICE, BUMP_PRICE = 1.5, 1.0, 4.0
+#: The likelihood counts relative errors of a logged target, and users count plain ones. So this share of the
+#: fitness is the plain error: that of left-out rows, plus a share of that expected at new places.
+ERROR_SHARE, RISK_SHARE = 0.25, 0.3
+#: Fitting a kernel stops when a step promises less log likelihood than this.
+LEAST_PROMISE = 0.05
+#: Data is free of noise if a noise of this share of its spread would cost this much log likelihood.
+NO_NOISE, PROOF = 0.003, 4.0
+#: Past MOST_DESIGN_ROWS the left-out error must be below this share of the spread: free units suit kinks.
+SMOOTH = 0.01
+#: Weights that sum to more than this cancel to rounding noise, so the fit is loosened while it loses nothing,
+#: or while its error stays below the second number's share of the spread.
+MOST_WEIGHT, PRECISE = 1e5, 1e-5
+#: A committee's votes fall by e for this much log likelihood: the likeliest is overrated.
+VOTE_SCALE = 3.0
+#: A network of free units may add this share to the squared error of the kriging that it follows.
+STUDENT_GAP = 0.01
+#: Each generation tries every kind of change, so one that gains nothing ends the run.
+PATIENCE_KRIGING = Patience(1, 0.03, 6, 1e11)
+#: Errors between the rows have the tails of Student's t with about this many degrees of freedom.
+BAND_FREEDOM = 5
+#: They are also larger than those of left-out rows, which had a say in the choice of the kernel.
+BAND_WIDENING = 1.4
+#: From this many noisy rows up, the band is fitted to their errors and follows noise that varies.
+ROWS_TO_STUDY_NOISE = 60

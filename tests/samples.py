@@ -3,6 +3,7 @@
 import numpy as np
 
 from rbf_evo import Config
+from rbf_evo.settings.operator import STAGES, built_ins
 from rbf_evo.supervised.setup import prepare
 
 QUICK = Config(units=(1, 8), population=4, offspring=3, depth=12, validation=2)
@@ -27,3 +28,9 @@ def two_spirals():
     i = np.arange(97)
     arm = 6.5 * (104 - i) / 104 * np.array([np.sin(i * np.pi / 16), np.cos(i * np.pi / 16)])
     return np.vstack([arm.T, -arm.T]), np.repeat(["left", "right"], 97)
+
+
+def free_unit_operators(stages=STAGES):
+    """The (stage, name) of each built-in, less those that take a kernel: see test_kriging.py."""
+    kriging = ("kriging", "likelihood", "add_ridge", "add_bump", "change_kernel")
+    return [(stage, name) for stage in stages for name in built_ins(stage) if name not in kriging]

@@ -42,6 +42,7 @@ class Individual(RBFNetwork):
     """
 
     fitness: Any
+    kernel: Any  # Only where rows are left out one by one: see `supervised.kriging.kernel`.
 
     def __init__(self, *arrays: Any, norm: str | None = None, **options: Any) -> None:
         self.unit_genes: dict[str, NDArray[Any]] = {}

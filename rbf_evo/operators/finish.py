@@ -11,6 +11,7 @@ from ..evolution.state import Candidate, front_of
 from ..genome.individual import Individual
 from ..supervised import distillation
 from ..supervised.committee import form_committee
+from ..supervised.kriging.search import KrigingSearch
 from ..supervised.search import SupervisedSearch
 
 
@@ -62,6 +63,13 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
     return _finalists(
         ending, front, ending.refine_all(_brief(ending, front)), Finalist(network, committee.votes)
     )
+
+
+def kriging(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalist]:
+    """The best kernel's network, after smaller ones. Unless the data is free of noise, it holds no row."""
+    if not isinstance(ending.search, KrigingSearch):
+        raise ValueError("the operators of kriging need validation='leave_one_out'")
+    return ending.search.finalists([ending.candidate(it) for it in individuals], ending.rng)
 
 
 def _brief(ending: Ending, front: list[Candidate]) -> list[tuple[Individual, int]]:

@@ -5,6 +5,8 @@ from numpy.random import Generator
 from .. import tuning
 from ..genome.individual import Individual, Shrinkage
 from ..genome.kit import Kit
+from ..supervised.kriging import variation
+from ..supervised.kriging.problem import kriging_problem
 
 
 def varied(*, rng: Generator, problem: Kit, slot: int, norm: str | None = None) -> Individual:
@@ -28,6 +30,16 @@ def uniform(*, rng: Generator, problem: Kit, units: int | None = None, norm: str
     units = units or int(rng.integers(problem.min_units, problem.max_units + 1))
     low, high = problem.X.min(axis=0), problem.X.max(axis=0)
     return problem.new_individual(rng.uniform(low, high, (units, len(low))), _width(problem, units), norm)
+
+
+def kriging(*, problem: Kit, slot: int) -> Individual:
+    """A kernel whose logs and trends differ by slot, for `validation="leave_one_out"`."""
+    problem = kriging_problem(problem)
+    kernels = variation.first_kernels(problem.X.shape[1], problem.choices)
+    kernel, design = kernels[slot % len(kernels)], problem.design.sample
+    if not kernel.curved:
+        kernel = problem.remembered(("rescaled", kernel.key), lambda: variation.rescaled(design, kernel))
+    return problem.with_kernel(kernel)
 
 
 def _width(problem: Kit, units: int) -> float:

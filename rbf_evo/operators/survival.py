@@ -26,6 +26,15 @@ def rivalry(individuals: Sequence[Individual], k: int) -> list[Individual]:
     return [pool[place] for place in order][:k]
 
 
+def leaders(
+    individuals: Sequence[Individual], k: int, *, count: int = 2, within: float = 0.05
+) -> list[Individual]:
+    """The best `count` that differ in their first objective, and lie `within` that share of the very best."""
+    distinct = {it.fitness.values[0]: it for it in _ranked(list(individuals))}
+    best = next(iter(distinct))
+    return [it for value, it in distinct.items() if value <= best + within * abs(best)][: min(k, count)]
+
+
 def generational(individuals: Sequence[Individual], k: int, *, elite: int = 1) -> list[Individual]:
     """The children and the best `elite` parents. The other parents only fill the places that are left."""
     born = [it.birth[0] if it.birth else -1 for it in individuals]

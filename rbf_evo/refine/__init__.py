@@ -3,6 +3,7 @@
 The functions named here are the built-in refiners.
 """
 
+from .kriging import likelihood as likelihood
 from .momentum import descent as descent
 from .optimizers import gradient as gradient
 from .optimizers import lbfgs as lbfgs

@@ -12,6 +12,7 @@ from .operator import STAGES, as_operators
 
 MOST_UNITS = 4096
 USUAL_UNITS, USUAL_DEPTH = (1, 64), 60
+LEAVE_ONE_OUT = "leave_one_out"
 _OPEN = ("auto", None)
 _OPTIONAL = ("crossover", "mutation", "refine")
 
@@ -35,7 +36,7 @@ class Config:
     extrapolation: str | None = None
     loss: str = "squared"
     regularization: float = 1.0
-    validation: float | None = None
+    validation: float | str | None = None
     search_rows: int = 20_000
 
     population: Any = None  # Like `offspring` and `depth`, a whole number once it is settled.
@@ -95,7 +96,9 @@ class Config:
             settled["elite"] = whole_number("elite", self.elite, 1, self.population or inf)
         if self.units is not None:
             settled["units"] = _units(self.units)
-        if self.validation is not None:
+        if isinstance(self.validation, str):
+            one_of("validation", self.validation, [LEAVE_ONE_OUT])
+        elif self.validation is not None:
             share = number("validation", self.validation)
             if share >= 1 and (share % 1 or not 2 <= share <= 20):
                 raise ValueError(

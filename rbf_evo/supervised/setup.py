@@ -11,10 +11,11 @@ from ..kernels.distances import feature_count
 from ..kernels.warmup import warm_up
 from ..runtime.memory import usable_memory
 from ..runtime.randomness import stream
-from ..settings.config import Config
+from ..settings.config import LEAVE_ONE_OUT, Config
 from . import automatic
 from .dataset import Rows, make_dataset
 from .frame import Frame
+from .kriging import setup as kriging
 from .losses import loss_for
 from .problem import Problem
 from .search import SupervisedSearch
@@ -43,9 +44,13 @@ def prepare(
         frame=frame,
         **extras,
     )
-    config, (n, d) = automatic.before_splitting(config, data), data.rows.X.shape
+    if most_folds > 1:  # A caller who wants one split is to get one.
+        config = kriging.settle_validation(config, data, frame)
+    leaves_one_out, (n, d) = config.validation == LEAVE_ONE_OUT, data.rows.X.shape
+    config = kriging.settle(config, data) if leaves_one_out else automatic.before_splitting(config, data)
     most_folds = 1 if automatic.returns_what_it_judged(config) else most_folds
-    splits = make_folds(data, config.validation, config.search_rows, stream(seed), most_folds)
+    validation = 0 if isinstance(config.validation, str) else config.validation
+    splits = make_folds(data, validation, config.search_rows, stream(seed), most_folds)
     splits = frame.splits_for(splits, n) if frame else splits
     evidence = data.rows.evidence
     if not splits and config.validation is None and data.task == "classification":
@@ -71,6 +76,8 @@ def prepare(
         target_error=None if splits else target_error,
     )
     _check_memory(config, whole, max(1, len(splits)))
+    if leaves_one_out:
+        return kriging.kriging_search(config, data, whole, seed)
     warm_up()
 
     def on(rows: Rows, held: Rows | None = None) -> Problem:

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from deap import tools
 from oracle import NORMS, slopes_by_differences
-from samples import EXACT, bits, problem_of
+from samples import EXACT, bits, free_unit_operators, problem_of
 
 from rbf_evo import Operator, OperatorError, check_operator, evolve, on_vector
 from rbf_evo.evolution.calls import transform
 from rbf_evo.genome.vector import GROUPS
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.settings.operator import STAGES, BoundOperator, built_ins
+from rbf_evo.settings.operator import STAGES, BoundOperator
 
 
 @pytest.mark.parametrize("norm", NORMS)
@@ -83,9 +83,7 @@ def test_a_vector_crossover_swaps_the_units_that_both_have(wave, rng):
     assert (pair[1].centers == large[:3]).all()
 
 
-@pytest.mark.parametrize(
-    ("stage", "name"), [(stage, name) for stage in ("crossover", "mutation") for name in built_ins(stage)]
-)
+@pytest.mark.parametrize(("stage", "name"), free_unit_operators(("crossover", "mutation")))
 def test_unit_genes_follow_their_units_through_every_operator(wave, rng, stage, name):
     problem = problem_of(*wave)
     parents = [random_rows(rng=rng, problem=problem, units=size) for size in (6, 8)][

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import NORMS, activations
-from samples import problem_of
+from samples import free_unit_operators, problem_of
 
 from rbf_evo import check_operator
 from rbf_evo.evolution.calls import transform
 from rbf_evo.operators import crossover, mutation, selection
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.settings.operator import STAGES, BoundOperator, Operator, built_ins
+from rbf_evo.settings.operator import STAGES, BoundOperator, Operator
 
-BUILT_INS = [(stage, name) for stage in STAGES for name in built_ins(stage)]
+BUILT_INS = free_unit_operators()
 X = np.random.default_rng(0).uniform(-3, 3, (200, 2))
 
 
