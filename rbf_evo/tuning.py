@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 # The loop
 
-#: The best candidates of any size that are kept for the finisher. A committee gains nothing from more.
-HALL = 8
+#: The finisher gets the best few candidates, and the best of this many lines of descent. Kin err alike, so
+#: a committee gains more from another line than from another child.
+HALL, LINES = 5, 16
 #: Of an operator's past results, per use: about its last twenty count.
 SHARE_MEMORY = 0.95
 #: The part of its set share that an operator keeps, since what fails now may be needed later.
@@ -30,7 +31,9 @@ class Patience(NamedTuple):
 
 
 #: Small gains on validation rows are mostly luck.
-PATIENCE_VALIDATED = Patience(2, 0.04, 10, 1.5e11)
+PATIENCE_VALIDATED = Patience(1, 0.015, 20, 1.5e11)
+#: The first generation is the last if its best is no more than this share ahead of its smallest network.
+LEAD_OVER_SIMPLEST = 0.025
 #: Where the fitness is itself the aim, every gain is real.
 PATIENCE_PLAIN = Patience(8, 0.02, 40, 5e11)
 #: Without local search a generation costs a fiftieth, and gains as little.
@@ -53,36 +56,80 @@ FEWEST_GROUPS = 10
 
 #: Past this many inputs no full norms are tried: their cost grows with d², and their use does not.
 MOST_INPUTS_FOR_FULL_NORMS = 24
+#: The activations that the search chooses among. The multiquadric grows without end past the rows.
+ACTIVATIONS = ("gaussian", "inverse_quadratic", "matern", "inverse_multiquadric")
+#: Past this many, a first guess with full norms has fewer units in proportion. Mutation adds any that pay.
+CHEAP_FULL_NORM = 12
 #: A first guess has a unit for every three rows at most, or it would start out fitting noise.
 ROWS_PER_UNIT = 3
-#: The norm, the size as a share of the largest, and factors on the usual shrinkage. They span what
-#: tables call for: local detail, one smooth surface, few relevant inputs, a plane, nothing at all.
+#: A first guess with a norm for each input takes the most telling inputs: one for every four rows at most.
+ROWS_PER_INPUT = 4
+
+
+class Recipe(NamedTuple):
+    """A first guess: its `size` as a share of the largest, and factors on the usual `shrinkage` and `width`.
+
+    With `ranks`, its inputs get curves. If `screened`, it sees only those that clearly tell anything.
+    """
+
+    norm: str
+    size: float
+    activation: str
+    shrinkage: tuple[float, ...]
+    ranks: float | None = None
+    width: float = 1.0
+    screened: bool = False
+
+
+#: They span what tables call for: one smooth surface, local detail, a plane, few relevant inputs, nothing
+#: at all. Of random recipes, these added most to a committee for their cost, the first ones most.
 RECIPES = (
-    ("full", 1.0, (1, 1, 1, 0.25, 1, 2)),
-    ("diagonal", 1.0, (1, 1, 1.5, 0.25, 1, 1)),
-    ("full", 0.75, (1.5, 1, 1.5, 30, 3, 0.3)),
-    ("euclidean", 1.0, (0.5, 1, 0.5, 2, 0, 2)),
-    ("diagonal", 0.3, (5, 3, 5, 5, 10, 0.1)),
-    ("full", 0.3, (2, 1, 1, 2, 5, 0.3)),
-    ("diagonal", 0.1, (1, 10, 1, 1, 30, 0.1)),
-    ("diagonal", 0.04, (1, 10, 1, 1, 10, 0.1)),
-    ("euclidean", 0.15, (2, 10, 3, 10, 0, 0.1)),
-    ("euclidean", 0.0, (1e5, 0.3, 1, 1, 0, 0)),
-    ("euclidean", 0.0, (1e5, 3, 1, 1, 0, 0)),
-    ("euclidean", 0.0, (1e5, 60, 1, 1, 0, 0)),
+    Recipe("diagonal", 1.0, "matern", (3.5, 5, 0.4, 15, 0.5, 1.5, 2, 1.5), ranks=0.5, width=0.8),
+    Recipe("full", 1.0, "inverse_quadratic", (1.4, 1, 0.3, 2, 1.5, 0.2, 0.7, 2), ranks=0.0),
+    Recipe("euclidean", 0.0, "gaussian", (1e5, 1, 1, 1, 0, 0, 1, 1)),
+    Recipe("euclidean", 0.3, "inverse_quadratic", (8, 0.7, 4, 12, 8, 0.3, 1.5, 0.7), ranks=0.25, width=1.5),
+    Recipe("diagonal", 0.7, "gaussian", (7, 20, 2, 30, 16, 2, 1, 0.8)),
+    Recipe("full", 1.0, "gaussian", (0.7, 4, 1.5, 0.5, 0.5, 1, 1, 1), width=1.3),
+    Recipe("diagonal", 0.25, "gaussian", (1, 3, 1, 3, 3, 0.3, 3, 1), screened=True),
+    Recipe("euclidean", 0.6, "gaussian", (1, 10, 1, 0.5, 0, 1, 1, 1), width=0.9),
+    Recipe("full", 0.08, "gaussian", (1, 4, 0.5, 8, 10, 0.5, 1, 2), width=1.5),
+    Recipe("diagonal", 0.05, "gaussian", (3, 20, 0.5, 5, 10, 1, 1, 2)),
+    Recipe("euclidean", 0.0, "gaussian", (1e5, 30, 1, 1, 0, 0, 1, 10)),
+    Recipe("diagonal", 0.1, "inverse_quadratic", (3, 1, 1, 10, 3, 0.3, 3, 1), ranks=0.25, screened=True),
 )
+
+# Warps
+
+#: The knots of an input's curve.
+KNOTS = 17
+#: Of the variance between a category's means, at least this share counts as real. From zero, a code's
+#: value would have no gradient.
+LEAST_CODE_EFFECT = 0.1
+#: A warp's parameter moves every unit, so its first steps are this over √(units × the share of the rows
+#: that it moves). For a curve's slope, that share is about CURVE_REACH.
+WARP_STEP, CURVE_REACH = 0.7, 0.02
+
+# Screening inputs
+
+#: Inputs are screened on at most this many rows, and this many are picked one by one.
+SCREEN_ROWS, MOST_SCREENED = 2000, 24
+#: An input gets a curve only if there are this many rows for each that has one.
+ROWS_PER_CURVE = 25
 
 # The prior
 
 #: The usual shrinkage genes. Logits span a far wider range than standardised targets do.
-SHRINKAGE_FOR_VALUES = (1.0, 3.0, 0.4, 2.0, 0.1, 0.0)
-SHRINKAGE_FOR_CLASSES = (0.3, 10.0, 0.5, 20.0, 0.5, 0.05)
+SHRINKAGE_FOR_VALUES = (1.0, 3.0, 0.4, 2.0, 0.1, 0.0, 3.0, 30.0)
+SHRINKAGE_FOR_CLASSES = (0.3, 10.0, 0.5, 20.0, 0.5, 0.05, 3.0, 30.0)
 #: Towards the origin: just enough that a centre cannot drift off along an input that its unit ignores.
 CENTER_PULL = 0.1
 #: A full norm has many entries off its diagonal, so each is held closer.
 OFF_DIAGONAL = 5.0
 #: In standard deviations: Cauchy's loss then keeps 95% efficiency on normal noise.
 KNEE = 2.4
+#: The logarithmic link starts this many times as far below the mean as the least target lies. A plain
+#: logarithm made errors worse. With a bend under LEAST_BEND, the link is too straight to be worth a try.
+LINK_SHIFT, LEAST_BEND = 1.5, 0.25
 #: Under the robust loss, a scaled residual counts for this much at most in any score.
 OUTLIER = 2.0
 
@@ -96,6 +143,8 @@ WEAK_PRIOR, CHEAP_STEP = 1e-3, 2.5e9
 DEPTH_PER_STEP = (6, 15)
 #: The longest leg between two estimates of the noise, with no prior and with a full one.
 LEG = (1000, 100)
+#: With validation, searches are this short, and those that gain on the validation rows earn more.
+VALIDATED_DEPTH = 30
 #: `train` has no generations to add up short searches, so its one search is this much longer.
 TRAIN_DEPTH = 5
 
@@ -127,17 +176,26 @@ FEW_CHILDREN = 8
 
 # Finishing
 
-#: A committee gains next to nothing from more seats.
-SEATS = 6
+#: A target that is never negative is held at zero if this many of its values lie within two errors of that.
+ROWS_AT_FLOOR = 5
+#: A committee's votes are pulled towards equal ones, as hard as this many rows' worth of evidence. It
+#: loses next to nothing by keeping the members that hold VOTES_KEPT of them, up to SEATS.
+EVEN_VOTES, VOTES_KEPT, SEATS = 2.0, 0.85, 6
 #: The share of the squared error or log loss that a smaller network may give away.
-TOLERANCE = 0.008
-#: In regression with more rows, or with less noise, the units are too few rather than too many, and
-#: longer training of one network helps more than averaging does.
-MOST_ROWS_TO_DISTIL, LEAST_NOISE_TO_DISTIL = 3000, 1e-4
-#: Students' sizes as shares of the largest. The smaller ones together cost about as much as it does.
-STUDENT_SIZES = (1, 0.5, 0.25, 0.1)
-#: A lesson adds at least this many rows between each row's near neighbours, and keeps some to check on.
-NEW_ROWS, NEIGHBORS, CHECK_ROWS = 2000, 10, 500
+TOLERANCE = 0.006
+#: With less noise than this, longer training of one network helps more than averaging does.
+LEAST_NOISE_TO_DISTIL = 1e-4
+#: Students' sizes as shares of the largest, in the order tried. After one that misses the tolerance this many
+#: times over, the next that has a chance is the largest.
+STUDENT_SIZES, HOPELESS = (0.1, 0.25, 0.5, 1), 6
+#: Taking in the validation rows may cost this share of the search's work, and so may the largest student
+#: or a lone network's last fit.
+#: So a long search ends in a long last fit. In depths of the config, each is at least the first and at
+#: most the second of the numbers after it.
+TEACHING, STUDYING, REFITTING = (0.15, 0.2, 2), (0.2, 1, 30), (0.3, 1, 12)
+#: A lesson adds this many rows (or cells) between each row's near neighbours, and a quarter more to check on.
+#: More changed nothing.
+NEW_ROWS, NEW_CELLS, NEIGHBORS = 1600, 200_000, 10
 
 # Uncertainty
 

@@ -17,6 +17,7 @@ from ..evolution.ending import finish
 from ..evolution.progress import Generation, Progress, on_terminal
 from ..evolution.result import FrontRow, OperatorReport, Result
 from ..evolution.search import Search
+from ..evolution.shares import Tally
 from ..evolution.state import State
 from ..model.ensemble import members_of
 from ..model.network import RBFNetwork
@@ -103,7 +104,7 @@ def evolve(
         if store:
             store.flush()
         state = loop.judge_last(search, state, budget, pool)
-        finalists = finish(search, state.hall, pool, target_error, budget.evaluations_left(state))
+        finalists = finish(search, state.hall, pool, state.work, target_error, budget.evaluations_left(state))
         rows, account = search.conclude(finalists)
         result = _result(search, state, rows, account, stopped)
         return _with_findings(result, search) if isinstance(search, SupervisedSearch) else result
@@ -135,7 +136,7 @@ def _result(search: Search, state: State, rows: list[FrontRow], account: Any, st
     for record, own in zip(state.records, state.statistics, strict=True):
         logbook.record(**record | own)
     operators = [
-        OperatorReport(stage, operator.label, *state.tallies[operator.label][:4])
+        OperatorReport(stage, operator.label, *state.tallies.get(operator.label, Tally())[:4])
         for stage in ("crossover", "mutation", "refine")
         for operator in search.operators[stage]
     ]

@@ -188,7 +188,7 @@ class _Finisher:
                 rounds = int(not search.config.lamarckian)  # Its fitness was earned by a refined copy.
                 effort = Effort(rounds, seeds=tuple(range(search.trials)))
                 outcome = search.evaluator.develop(0, individual, effort, _own_stream(individual))
-                outcome.individual.birth = 0, len(candidates)
+                outcome.individual.birth = outcome.individual.founder = 0, len(candidates)
                 # It may hold a decorator's penalty, or have weights of the user's own.
                 given = tuple(-value for value in individual.fitness.wvalues[: len(outcome.objectives)])
                 outcome.individual.fitness = Fitness()
@@ -200,6 +200,6 @@ class _Finisher:
             workers = Workers(search.evaluator)
             state = State([candidates], hall_of(candidates), noisy=bool(search.trials))
             hall = judging.final(search, state, inf, workers)[0].hall
-            chosen = finish(search, hall, workers, None)[-1]
+            chosen = finish(search, hall, workers, sum(it.lead.work for it in candidates))[-1]
             (row,), _ = search.conclude([chosen])
             return row.network

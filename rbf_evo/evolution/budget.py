@@ -67,7 +67,7 @@ class Budget:
             span = next((i for i in range(done) if work - records[-1 - i]["work"] > dear), most)
             return "stagnation" if _stalled(records, max(least, span), gain, state.noisy) else None
         span, gain, most, dear = search.patience
-        if _stalled(records, span, gain, state.noisy):
+        if _stalled(records, span, gain, state.noisy) or (not done and search.is_plain(state.hall)):
             return "stagnation"
         return "generations" if done >= most or (done >= 2 and work > dear) else None
 

@@ -74,7 +74,8 @@ def transform(
     for parent in parents:
         problem.hold(parent)
     try:
-        children = call(operator, *parents, rng=rng, problem=problem, **supplied)
+        seen = problem.seen_by(parents[0]) if parents else problem
+        children = call(operator, *parents, rng=rng, problem=seen, **supplied)
     except OutOfEvaluations:
         children = parents
     if not parents and isinstance(children, Individual):
@@ -104,7 +105,7 @@ def objectives_of(
     """The weighted sum of what the fitness functions return. One NaN makes every objective the worst."""
     terms: list[list[float]] = []
     for operator in operators:
-        value = call(operator, individual, rng=rng, problem=problem)
+        value = call(operator, individual, rng=rng, problem=problem.seen_by(individual))
         value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
         values = value if isinstance(value, tuple | list) else [value]
         if not values or not all(isinstance(it, Real | np.bool_) for it in values):

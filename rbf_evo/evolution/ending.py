@@ -1,5 +1,6 @@
 """The last step: from the hall of candidates to the networks that the user gets."""
 
+import math
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from math import inf
@@ -29,10 +30,12 @@ class Finalist(NamedTuple):
 
 class Ending:
     """What a finisher gets as `ending`: the search, and its own refiners as the one way to train.
-    They may call the fitness as often as there are `evaluations`."""
+    They may call the fitness as often as there are `evaluations`. `work` is what the search has cost."""
 
-    def __init__(self, search: Search, hall: list[Candidate], workers: Workers, evaluations: float) -> None:
-        self.evaluations = evaluations
+    def __init__(
+        self, search: Search, hall: list[Candidate], workers: Workers, work: float, evaluations: float
+    ) -> None:
+        self.work, self.evaluations = work, evaluations
         self.search, self.workers, self.rng = search, workers, stream(search.seed, _FINISH)
         self.individuals = [deepcopy(candidate.lead) for candidate in hall]
         self._candidates = dict(zip(map(id, self.individuals), hall, strict=True))
@@ -40,6 +43,12 @@ class Ending:
     def candidate(self, individual: RBFNetwork) -> Candidate:
         """The candidate that one of `individuals` stands for. Any other network is put down to the best."""
         return self._candidates.get(id(individual)) or self._candidates[id(self.individuals[0])]
+
+    def affordable(self, cost: float, allowance: tuple[float, float, float]) -> int:
+        """The depth, at `cost` a step, for an allowance: a share of `work`, and the least and most depths."""
+        share, least, most = allowance
+        depth = self.search.pooled.depth
+        return math.ceil(min(max(share * self.work / cost, least * depth), most * depth))
 
     def refine(self, individual: Individual, depth: int | None = None) -> Individual:
         """A copy that the run's refiners have trained on all folds together."""
@@ -75,15 +84,15 @@ def finish(
     search: Search,
     hall: list[Candidate],
     workers: Workers,
-    target_error: float | None,
+    work: float,
+    target_error: float | None = None,
     evaluations: float = inf,
 ) -> list[Finalist]:
     """Run the finisher on the hall, which is ranked best first. The last finalist is the chosen one."""
-    if (
-        target_error is not None
-    ):  # A candidate that misses the target must not be chosen over one that meets it.
+    if target_error is not None:
+        # A candidate that misses the target must not be chosen over one that meets it.
         hall = hall[next((place for place, it in enumerate(hall) if it.error <= target_error), 0) :]
-    ending, (finisher,) = Ending(search, hall, workers, evaluations), search.operators["finish"]
+    ending, (finisher,) = Ending(search, hall, workers, work, evaluations), search.operators["finish"]
     made: Any = call(finisher, list(ending.individuals), rng=ending.rng, problem=search.pooled, ending=ending)
     made = [made] if isinstance(made, RBFNetwork | Finalist) else made
     if (

@@ -1,7 +1,9 @@
 """One generation's children: developing them on the workers, and who lives on."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Any
 
 from .. import tuning
@@ -40,11 +42,12 @@ def develop(
     births: list[Birth],
     budget: Budget,
     left: float,
+    deadline: float,
     ledger: Ledger,
     workers: Workers,
 ) -> Brood:
     """Conceive, refine and score the children, up to the one that meets the target or uses up the
-    evaluations that are `left`."""
+    evaluations that are `left`, or up to the `deadline` on `time.perf_counter`."""
     config, folds = search.config, range(len(search.folds))
     seeds = common_seeds(search, state)
     wanted = [_effort(search, state.generation, birth, seeds) for birth in births]
@@ -62,15 +65,25 @@ def develop(
                 genome = conceive(birth, fold, search.folds[fold], stream(*place, VARY, birth.slot))
                 genomes.append(genome)
                 genome.birth = state.generation, number
+                genome.founder = genome.founder if birth.parents else genome.birth
                 genome.parent = birth.parents[0].lead.birth if birth.parents else None
                 yield fold, genome, effort, stream(*place, REFINE, birth.slot), helpers
 
+    if any(effort.evaluations > 1 for effort in wanted):  # No count of evaluations could repeat such a cut.
+        deadline = inf
     brood, developed = Brood([[] for _ in range(config.islands)], cut=efforts != wanted), []
     with developers.map(Evaluator.develop, tasks()) as results:
-        for _ in efforts:
-            developed.append([next(results) for _ in folds])
+        outcomes: list[Outcome] = []
+        for outcome in results:
+            outcomes.append(outcome)
+            if len(outcomes) == len(folds):
+                developed.append(outcomes)
+                outcomes = []
+            if not developed:
+                continue
             error = search.pooled.pool_errors([it.score.error for it in developed[-1]])
-            if not seeds and budget.is_met_by(error):  # A few trials prove nothing.
+            # A few trials prove nothing.
+            if (not seeds and budget.is_met_by(error)) or time.perf_counter() > deadline:
                 brood.cut = True
                 break
 

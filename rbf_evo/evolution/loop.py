@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 from ..model.network import RBFNetwork
@@ -28,8 +29,9 @@ def run(
 ) -> tuple[State, str]:
     """The last state, and why it is the last. `watch` sees each one, and stops the run by returning True."""
     started = time.perf_counter() - (state.seconds[-1] if state.seconds else 0)
+    deadline = inf if budget.max_time is None else started + budget.max_time
     while not (reason := budget.reason_to_stop(search, state)):
-        state = advance(search, state, budget, workers, initial)
+        state = advance(search, state, budget, deadline, workers, initial)
         state = replace(
             state,
             statistics=[*state.statistics, {} if stats is None else stats.compile(state.population)],
@@ -41,7 +43,12 @@ def run(
 
 
 def advance(
-    search: Search, state: State, budget: Budget, workers: Workers, initial: Sequence[RBFNetwork]
+    search: Search,
+    state: State,
+    budget: Budget,
+    deadline: float,
+    workers: Workers,
+    initial: Sequence[RBFNetwork],
 ) -> State:
     """The state one generation on."""
     left = budget.evaluations_for_search(search, state)
@@ -54,7 +61,7 @@ def advance(
             births += breed(search, island, state.islands[island], shares, ledger, rng)
         else:
             births += found(search, island, initial, ledger)
-    brood = develop(search, state, births, budget, left - calls, ledger, workers)
+    brood = develop(search, state, births, budget, left - calls, deadline, ledger, workers)
     calls += brood.evaluations
     state = replace(
         state,
@@ -95,5 +102,5 @@ def _record(state: State, brood: Brood) -> dict[str, Any]:
         **{f"best_{number}": value for number, value in enumerate(others, 2)},
         "error": min(candidate.error for candidate in state.hall),
         "units": state.hall[0].size,
-        "work": brood.work + (state.records[-1]["work"] if state.records else 0.0),
+        "work": brood.work + state.work,
     }

@@ -11,6 +11,7 @@ from ..settings.config import Config
 from ..settings.operator import STAGES, BoundOperator, Operator
 from ..tuning import Patience
 from .evaluator import Evaluator
+from .state import Candidate
 
 if TYPE_CHECKING:
     from .ending import Finalist
@@ -55,6 +56,10 @@ class Search(ABC):
     @property
     def is_brief(self) -> bool:
         """Whether a task is too short to be worth handing to a thread."""
+        return False
+
+    def is_plain(self, hall: list[Candidate]) -> bool:
+        """Whether a first generation's hall shows that evolution has nothing to find."""
         return False
 
     def halt(self) -> None:

@@ -70,6 +70,10 @@ class State:
         return [candidate.lead for island in self.islands for candidate in island]
 
     @property
+    def work(self) -> float:
+        return float(self.records[-1]["work"]) if self.records else 0.0
+
+    @property
     def evaluations(self) -> int:
         return sum(record["nevals"] for record in self.records)
 
@@ -90,7 +94,13 @@ def front_of(candidates: list[Candidate], by: str = "fitness") -> list[Candidate
 
 
 def hall_of(candidates: list[Candidate]) -> list[Candidate]:
-    """Best first: the best few, and the fronts by fitness and by error."""
+    """Best first: the best few, the best of each founder's line, and the fronts by fitness and by error."""
     ranked = by_fitness(candidates)
-    kept = {*ranked[: tuning.HALL], *front_of(ranked), *front_of(ranked, "error")}
+    lines = {candidate.lead.founder: candidate for candidate in reversed(ranked)}
+    kept = {
+        *ranked[: tuning.HALL],
+        *by_fitness(lines.values())[: tuning.LINES],
+        *front_of(ranked),
+        *front_of(ranked, "error"),
+    }
     return [candidate for candidate in ranked if candidate in kept]

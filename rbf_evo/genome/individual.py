@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
+from ..model.scaling import Scaling
+from ..model.warps import Warps
 from . import vector as flat
 from .fitness import Fitness
 
@@ -26,6 +28,8 @@ class Shrinkage(NamedTuple):
     sharing: float = 2.0  # each unit's shape towards the mean shape
     selection: float = 0.1  # each input towards being ignored by all units
     labels: float = 0.0  # a classifier's one-hot targets towards equal chances, by this share
+    curves: float = 3.0  # each input's curve towards the one that `ranks` gives
+    codes: float = 30.0  # each code's value towards its mean target
 
 
 class Individual(RBFNetwork):
@@ -34,11 +38,14 @@ class Individual(RBFNetwork):
     Further genes steer local search: `norm`, the kind of norm that its units may take, and
     `shrinkage`, which is multiplied by `noise`, the last estimate of the scaled error's variance.
     A classifier's weights are the fitted ones times `sharpness`, which calibrates its probabilities.
+    Its curves are pulled towards straight lines at `ranks` 0, and towards their inputs' ranks at 1.
+    `loss` names what it is trained on, if that is not what it is judged by.
     `terms` are those of "linear" and "bias" that it may use.
 
     `unit_genes` holds arrays (h, ...) of your own, whose rows follow their units. Any other attribute
     is inherited as it is. `work` counts the operations spent on it since it was bred. In a run,
-    `birth` is its (generation, number), and `parent` is the birth of its first parent.
+    `birth` is its (generation, number), `parent` is the birth of its first parent, and
+    `founder` that of the first in that line.
     """
 
     fitness: Any
@@ -51,9 +58,12 @@ class Individual(RBFNetwork):
         self.shrinkage = Shrinkage()
         self.noise = 1.0
         self.sharpness = 1.0
+        self.ranks = 0.0
+        self.loss: str | None = None
         self.terms: tuple[str, ...] = ("linear", "bias")
         self.work = 0.0
         self.birth: tuple[int, int] | None = None
+        self.founder: tuple[int, int] | None = None
         self.parent: tuple[int, int] | None = None
         if not hasattr(self, "fitness"):  # A subclass from deap.creator has set its own.
             self.fitness = Fitness()
@@ -85,6 +95,27 @@ class Individual(RBFNetwork):
                     f"unit_genes[{name!r}] has the shape {np.shape(values)}, "
                     f"but needs a row for each of the {self.n_units} units"
                 )
+
+    @property
+    def used_inputs(self) -> NDArray[np.intp]:
+        """The places of the inputs that a unit or the linear term sees. Local search revives no other."""
+        seen = self.compact_norms.reshape(-1, self.n_inputs).any(axis=0) | self.linear.any(axis=1)
+        return np.flatnonzero(seen if seen.any() and self.norm != "euclidean" else np.ones_like(seen))
+
+    def keep_inputs(self, which: ArrayLike) -> None:
+        """Make the units and the linear term ignore all but the inputs that `which` picks.
+
+        A Euclidean norm cannot ignore any.
+        """
+        if self.norm != "euclidean":
+            kept = np.zeros(self.n_inputs)
+            kept[np.asarray(which)] = 1.0
+            self.set_factors(self.factors() * (np.outer(kept, kept) if self.norm == "full" else kept))
+            self.linear = self.linear * kept[:, None]
+
+    def set_scaling(self, scaling: Scaling) -> None:
+        """Take on other warps. The centres stay over the same raw places."""
+        self.centers, self.scaling = _carried(self.centers, self.scaling, scaling), scaling
 
     def to_vector(self, groups: flat.Groups = None) -> Floats:
         """The parameters as a new vector (size,): all, or the named groups. In order, these are
@@ -154,7 +185,11 @@ class Individual(RBFNetwork):
             )
             for name, values in donor.unit_genes.items()
         }
-        self.add_units(donor.centers[index], donor.widths[index], donor.compact_norms[index])
+        self.add_units(
+            _carried(donor.centers[index], donor.scaling, self.scaling),
+            donor.widths[index],
+            donor.compact_norms[index],
+        )
         self.weights[count:] = donor.weights[index]
         self.unit_genes |= genes
 
@@ -197,3 +232,15 @@ class Individual(RBFNetwork):
         if self.norm == "euclidean":
             return np.sqrt(np.square(scales).mean(axis=1, keepdims=True)).repeat(scales.shape[1], axis=1)
         return scales
+
+
+def _carried(centers: Floats, old: Scaling, new: Scaling) -> Floats:
+    """Centres (h, d) from under one set of curves to under another. Codes have no place in between."""
+    if old.warps == new.warps:
+        return centers
+    moved, before, after = centers.copy(), dict(old.warps), dict(new.warps)
+    for place, warp in before.items():
+        if not warp.coded:
+            moved[:, place] = warp.invert(moved[:, place])
+    curves = Warps.of({place: warp for place, warp in after.items() if not warp.coded})
+    return Scaling(Scaling.identity(moved.shape[1]).table, curves).apply(moved)[1].copy()

@@ -1,12 +1,13 @@
 """What operators and the loop know of a problem: its limits, and a kit for working on individuals."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..kernels.compile import Floats
 from ..model.columns import Columns
@@ -26,6 +27,11 @@ class Score(NamedTuple):
     error: float
 
 
+def usual_width(inputs: int, units: int) -> float:
+    """Wide enough to overlap: distances grow with √d, and neighbours come closer as h^(-1/d)."""
+    return 0.9 * inputs**0.5 * units ** (-0.5 / inputs)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Kit(ABC):
     """Sizes run from `min_units` to `max_units`, and `norms` are the kinds allowed, simplest first."""
@@ -37,6 +43,7 @@ class Kit(ABC):
     max_units: int
     norms: tuple[str, ...]
     activation: str
+    other_activations: tuple[str, ...] = ()  # Those that an individual may take instead.
     bias: bool
     linear: bool
     depth: int
@@ -144,6 +151,29 @@ class Kit(ABC):
     def nearest_norm(self, norm: str) -> str:
         return min(self.norms, key=lambda allowed: abs(NORMS.index(allowed) - NORMS.index(norm)))
 
+    def seen_by(self, individual: Individual) -> Self:
+        """The same problem, with `X` and `scaling` as this individual's own warps make them."""
+        return self
+
+    def suits(self, scaling: Scaling) -> bool:
+        """Whether an individual may keep this scaling as its own."""
+        return False
+
+    def set_curves(self, individual: Individual, places: Iterable[int]) -> None:
+        """Give those of the inputs that may have one a fresh curve, by the individual's `ranks`."""
+
+    def set_loss(self, individual: Individual, name: str | None) -> None:
+        """Have an individual train on another loss, if the problem offers it, and else on the problem's
+        own."""
+
+    def ranked_inputs(self) -> tuple[NDArray[np.intp], int]:
+        """All inputs (d,), the most telling first, and how many of them clearly tell anything."""
+        d = self.scaling.table.shape[1]
+        return np.arange(d), d
+
+    def first_fit(self, individual: Individual) -> None:
+        """Give a blank individual its weights, if anything is known of them."""
+
     def new_individual(
         self,
         centers: ArrayLike,
@@ -151,7 +181,19 @@ class Kit(ABC):
         norm: str | None = None,
         shrinkage: Shrinkage | None = None,
     ) -> Individual:
-        """Round units at scaled centres (h, d), with widths (h,) or one width, and zero weights."""
+        """Round units at scaled centres (h, d), with widths (h,) or one width, and fitted weights."""
+        individual = self.blank_individual(centers, widths, norm, shrinkage)
+        self.first_fit(individual)
+        return individual
+
+    def blank_individual(
+        self,
+        centers: ArrayLike,
+        widths: ArrayLike = 1.0,
+        norm: str | None = None,
+        shrinkage: Shrinkage | None = None,
+    ) -> Individual:
+        """Like `new_individual`, with zero weights."""
         h, d = np.shape(centers)
         individual = self.individual_class(
             centers,
@@ -169,8 +211,11 @@ class Kit(ABC):
 
     def naturalize(self, individual: Individual) -> None:
         """Hold what an operator returned to this problem's settings, or raise a ValueError."""
-        individual.scaling, individual.target, individual.columns = self.scaling, self.target, self.columns
-        individual.activation, individual.terms = self.activation, self.terms
+        individual.target, individual.columns, individual.terms = self.target, self.columns, self.terms
+        if not self.suits(individual.scaling):
+            individual.scaling = self.scaling
+        if individual.activation not in self.other_activations:
+            individual.activation = self.activation
         for name, values in individual.arrays().items():
             values = np.asarray(values, dtype=float)
             absent = name in ("linear", "bias") and name not in self.terms

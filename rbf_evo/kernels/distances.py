@@ -37,6 +37,24 @@ def expand(inputs: Floats, features: Floats) -> None:
 
 
 @inner
+def fold_back(inputs: Floats, by_features: Floats) -> None:
+    """The chain rule through `expand`: rows 1 to d of `by_features` (q, t) become derivatives by the
+    inputs."""
+    d, rows = inputs.shape
+    place = 1 + 2 * d
+    for i in range(d):
+        mine, x = by_features[1 + i], inputs[i]
+        for t in range(rows):
+            mine[t] += 2.0 * x[t] * by_features[1 + d + i, t]
+        for k in range(i + 1, d if len(by_features) > 1 + 2 * d else 0):
+            for t in range(rows):
+                mine[t] += inputs[k, t] * by_features[place, t]
+            for t in range(rows):
+                by_features[1 + k, t] += x[t] * by_features[place, t]
+            place += 1
+
+
+@inner
 def _unfold(packed: Floats, off_diagonal: float, matrix: Floats) -> None:
     d = place = len(matrix)
     for i in range(d):

@@ -10,6 +10,7 @@ from .memory import view
 from .objective import Objective, evaluate, evaluation_work, move_anchor
 
 _MEMORY = 12
+_CONVERGED = 1e-6  # A step that promises a smaller share of the objective is not worth taking.
 
 
 def minimize(
@@ -74,7 +75,7 @@ def descend(
             i = pair % _MEMORY
             blas.add_scaled(shares[i] - blas.dot(direction, changes[i]) / curvatures[i], steps[i], direction)
         descent = blas.dot(direction, gradient)
-        if not descent > 1e-9 * value:
+        if not descent > _CONVERGED * value:
             break
 
         length, trial_value = 1.0, math.inf

@@ -1,7 +1,8 @@
 """The training objective and its exact gradient, tile by tile so that the work stays in cache.
 
-A network's parameters are one vector: h units of p numbers each (see `distances`), then the
-output weights (m, k). The k basis functions are the h units and the tail: the linear term's
+A network's parameters are one vector: h units of p numbers each (see `distances`), those of the
+warps that are being learned (see `warping`), then the output weights (m, k). The k basis functions are
+the h units and the tail: the linear term's
 inputs and the bias's constant 1.
 """
 
@@ -13,10 +14,12 @@ import numpy as np
 from . import blas
 from .activations import activate
 from .compile import Floats, inner, kernel
-from .distances import expand, feature_count, to_coefficients, to_gradient
+from .distances import expand, feature_count, fold_back, to_coefficients, to_gradient
 from .losses import row_losses
 from .memory import Tiles, aligned, view
 from .penalty import add_penalty
+from .warping import BY_HEIGHT, ROWS, Warping, add_slopes, finish_gradient, set_warps, warp_tiles
+from .warps import INPUT
 
 _KEPT_BYTES = 2**25  # Activations kept between the two passes; the rest are computed twice.
 
@@ -46,6 +49,8 @@ class Objective(NamedTuple):
     gram: Floats  # (k, k)
     by_output: Floats  # (m + 3, t)
     scratch: Floats  # (4, d, d) for a full norm
+    warping: Warping  # It writes to `inputs` and `tail`.
+    by_features: Floats  # (q, t), if there are warps
 
 
 def make_objective(
@@ -57,6 +62,7 @@ def make_objective(
     prior: Floats,
     selection: float,
     goal: float = 0.0,
+    warping: Warping | None = None,
 ) -> Objective:
     """`ridge` (k,) penalises the weights; `prior` (2, p) is the units' stiffness and sharing."""
     tiles, d, t = rows.inputs.shape
@@ -78,6 +84,8 @@ def make_objective(
         gram=np.empty((k, k)),
         by_output=aligned((m + 3, t)),
         scratch=np.empty((4, side, side)),
+        warping=warping or Warping(np.empty((0, 4), np.int64), np.empty((ROWS, 0)), rows.inputs, False),
+        by_features=aligned((q if warping else 0, t)),
     )  # fmt: skip
 
 
@@ -89,7 +97,11 @@ def work_of(n: int, h: int, q: int, k: int, m: int, known: int = 0) -> float:
 
 def evaluation_work(o: Objective) -> float:
     _, h, q = o.coefficients.shape
-    return work_of(o.weights.size, h, q, len(o.ridge), o.targets.shape[1], o.tail_gram.size)
+    warps = 2 * h * len(o.by_features) + 200 * len(o.warping.entries)
+    return (
+        work_of(o.weights.size, h, q, len(o.ridge), o.targets.shape[1], o.tail_gram.size)
+        + o.weights.size * warps
+    )
 
 
 @inner
@@ -162,6 +174,21 @@ def normal_equations(o: Objective, units: Floats, right: Floats) -> None:
     complete_gram(o)
 
 
+@inner
+def _add_warp_slopes(
+    o: Objective, tile: int, weights: Floats, by_distance: Floats, by_output: Floats
+) -> None:
+    """Carry one tile's derivatives by the distances (h, t) and the outputs (m, t) back to the warps."""
+    inputs, by_features = o.inputs[tile], o.by_features
+    blas.transposed_product(o.coefficients[0], by_distance, by_features)
+    fold_back(inputs, by_features)
+    for entry in range(len(o.warping.entries)):
+        k = o.warping.entries[entry, INPUT]
+        for s in range(len(weights) if o.warping.linear else 0):
+            blas.add_scaled(weights[s, len(by_distance) + k], by_output[s], by_features[1 + k])
+        add_slopes(o.warping, entry, tile, by_features[1 + k])
+
+
 @kernel
 def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) -> float:
     """The loss plus the penalty at `parameters`, with its gradient written to `gradient`.
@@ -174,7 +201,11 @@ def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) ->
     coefficients, moments = o.coefficients[0], o.coefficients[1]
     h, p, k, m = len(coefficients), o.prior.shape[1], len(o.ridge), o.targets.shape[1]
     units, by_unit = view(parameters, (h, p)), view(gradient, (h, p))
-    weights, by_weight = view(parameters[h * p :], (m, k)), view(gradient[h * p :], (m, k))
+    first = len(parameters) - m * k
+    weights, by_weight = view(parameters[first:], (m, k)), view(gradient[first:], (m, k))
+    set_warps(o.warping, parameters[h * p : first])
+    warp_tiles(o.warping, o.inputs, o.tail)
+    blas.clear(o.warping.table[BY_HEIGHT:])
     by_output, extra, by_distance = o.by_output[:m], o.by_output[m:], o.basis[-1][:h]
     last = len(o.slopes) - 1
     if solve:
@@ -211,7 +242,10 @@ def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) ->
                 for t in range(rows):
                     by_distance[j, t] *= slopes[j, t]
         blas.add_row_products(by_distance, o.features, moments)
+        if len(o.by_features):
+            _add_warp_slopes(o, tile, weights, by_distance, by_output)
 
+    total += finish_gradient(o.warping, parameters[h * p : first], gradient[h * p : first])
     for j in range(h):
         to_gradient(units[j], d, coefficients[j], moments[j], by_unit[j], o.scratch)
     for s in range(m):
@@ -233,7 +267,7 @@ def settle(o: Objective, parameters: Floats, gradient: Floats, trial: Floats, ro
     Starts from the given weights or from zero, whichever is better, and never ends above that.
     Leaves the gradient in `gradient` and the outputs in `o.anchor`. `trial` is scratch.
     """
-    solve, first = rounds > 0, o.coefficients.shape[1] * o.prior.shape[1]
+    solve, first = rounds > 0, len(parameters) - len(o.ridge) * o.targets.shape[1]
     if rounds == 1:  # Squared error: one step is exact from anywhere.
         return evaluate(o, parameters, gradient, solve)
     blas.copy(parameters, trial)

@@ -104,6 +104,8 @@ def _fit_column(cells: Floats, warp: bool) -> list[float]:
     offset, scale = mean_and_spread(cells)
     if scale == 0:  # Nothing can be learned about a constant input, so it is held constant.
         return [offset, offset, offset, 1.0, 0.0, 0.0, 1.0, 0.0]
+    if warp and ((cells == cells[0]) | (cells == cells[-1])).all():
+        scale = cells[-1] / 2 - cells[0] / 2  # By its deviation, a rare flag would lie far from every unit.
     bending = _fit_warp((cells - offset) / scale) if warp else None
     return [-_LARGEST, _LARGEST, offset, scale, *(bending or (0.0, 0.0, 1.0, 0.0))]
 

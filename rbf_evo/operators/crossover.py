@@ -1,6 +1,6 @@
 """Crossovers: each edits two individuals in place and returns both.
 
-A child keeps the norm and shrinkage genes of the parent whose place it takes.
+Unless one says otherwise, a child keeps all but the units of the parent whose place it takes.
 """
 
 from copy import deepcopy
@@ -9,8 +9,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ..genome.individual import Individual
+from ..genome.individual import Individual, Shrinkage
 from ..genome.kit import Kit
+from ..model.scaling import Scaling
+from ..model.warps import Warps
 
 Pair = tuple[Individual, Individual]
 
@@ -59,6 +61,23 @@ def pooled(first: Individual, second: Individual, *, problem: Kit) -> Pair:
         child.take_units(donor, np.arange(donor.n_units))
         child.weights[size:] = 0
         problem.select_units(child, size)
+        problem.solve_weights(child)
+    return first, second
+
+
+def input_genes(first: Individual, second: Individual, *, rng: Generator, problem: Kit) -> Pair:
+    """Each child keeps its units, and takes about half of the other's curves and other genes."""
+    swapped, genes = rng.random(first.n_inputs) < 0.5, rng.random(3 + len(first.shrinkage)) < 0.5
+    for child, donor in ((first, second), (second, deepcopy(first))):
+        own, theirs = child.scaling.warps, donor.scaling.warps
+        # A code's value means nothing without the units that were fitted to it.
+        warps = {k: warp for k, warp in own.items() if warp.coded or not swapped[k]}
+        warps |= {k: warp for k, warp in theirs.items() if not warp.coded and swapped[k]}
+        child.set_scaling(Scaling(child.scaling.table, Warps.of(warps)))
+        child.ranks = (donor if genes[0] else child).ranks
+        child.activation = (donor if genes[1] else child).activation
+        problem.set_loss(child, (donor if genes[2] else child).loss)
+        child.shrinkage = Shrinkage(*np.where(genes[3:], donor.shrinkage, child.shrinkage).tolist())
         problem.solve_weights(child)
     return first, second
 

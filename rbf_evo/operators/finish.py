@@ -12,6 +12,7 @@ from ..genome.individual import Individual
 from ..supervised import distillation
 from ..supervised.committee import form_committee
 from ..supervised.kriging.search import KrigingSearch
+from ..supervised.problem import Problem
 from ..supervised.search import SupervisedSearch
 
 
@@ -21,22 +22,20 @@ def best(individuals: Sequence[Individual], *, ending: Ending, by: str = "fitnes
     return [Finalist(candidate.lead, {candidate: 1.0}) for candidate in front]
 
 
-def refit(
-    individuals: Sequence[Individual], *, ending: Ending, tolerance: float = 0.0, effort: int = 1
-) -> list[Finalist]:
-    """The non-dominated networks, refined on all rows; the chosen one for `effort` times the depth.
+def refit(individuals: Sequence[Individual], *, ending: Ending, tolerance: float = 0.0) -> list[Finalist]:
+    """The non-dominated networks, refined on all rows; the chosen one for longer after a longer search.
 
     That is the last on the front, or an earlier one whose first objective is within the share `tolerance`.
     """
-    front = front_of([ending.candidate(it) for it in individuals])
+    front, problem = front_of([ending.candidate(it) for it in individuals]), ending.search.pooled
     lowest = front[-1].fitness[0]
     while len(front) > 1 and front[-2].fitness[0] < lowest + tolerance * abs(lowest):
         front.pop()
-    chosen = front.pop()
+    chosen, depth = front.pop(), problem.depth
+    if isinstance(problem, Problem):
+        depth = ending.affordable(problem.step_work_of(chosen.lead), tuning.REFITTING)
     # The chosen one first: it takes longest, and the others fill the remaining workers.
-    network, *others = ending.refine_all(
-        [(chosen.lead, effort * ending.search.config.depth), *_brief(ending, front)]
-    )
+    network, *others = ending.refine_all([(chosen.lead, depth), *_brief(ending, front)])
     return _finalists(ending, front, others, Finalist(network, {chosen: 1.0}))
 
 
@@ -52,10 +51,12 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
         )
     noise = float(np.mean([member.noise for member in hall[0].members]))
     if noise < tuning.LEAST_NOISE_TO_DISTIL:
-        return refit(individuals, ending=ending, tolerance=tuning.TOLERANCE / 2, effort=3)
+        return refit(individuals, ending=ending, tolerance=tuning.TOLERANCE / 2)
     committee = form_committee(search, hall)
     voters = sorted(committee.votes, key=lambda it: -it.size * committee.votes[it])
-    teachers = ending.refine_all((member, search.config.depth) for it in voters for member in it.members)
+    members = [member for it in voters for member in it.members]
+    depth = ending.affordable(sum(map(search.pooled.step_work_of, members)), tuning.TEACHING)
+    teachers = ending.refine_all((member, depth) for member in members)
     votes = [committee.votes[it] / len(it.members) for it in voters for _ in it.members]
     loss = committee.score.loss if search.pooled.is_classification else noise
     network = distillation.distil(search.pooled, ending, teachers, votes, loss)

@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from ..choices import one_of
 from ..genome.individual import Individual, Shrinkage
-from ..genome.kit import Kit
 from ..supervised.kriging import variation
 from ..supervised.kriging.problem import kernel_of, kriging_problem
+from ..genome.kit import Kit, usual_width
+from ..model.scaling import Scaling
+from ..model.warps import Warps
+from ..supervised.problem import Problem
 
 Single = tuple[Individual]
 
@@ -160,13 +163,14 @@ def change_shrinkage(individual: Individual, *, rng: Generator, step: float = 0.
 
 
 def drop_inputs(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
-    """Make all units ignore the inputs that they use least, and shrink unused inputs harder."""
+    """Ignore the inputs that the units and the linear term use least, and shrink unused inputs harder."""
     problem.hold(individual)
     if individual.norm != "euclidean":
         factors, d = individual.factors(), individual.n_inputs
         use = np.square(factors).reshape(-1, d).mean(axis=0) ** 0.5
         kept = use >= rng.uniform(0.1, 0.6) * use.max()
-        individual.set_factors(factors * (np.outer(kept, kept) if individual.norm == "full" else kept))
+        linear = np.abs(individual.linear).max(axis=1)
+        individual.keep_inputs(kept | (linear > 0.3 * max(linear.max(), 0.3)))
         individual.shrinkage = individual.shrinkage._replace(
             selection=min(3 * individual.shrinkage.selection, 1e8)
         )
@@ -203,6 +207,79 @@ def change_kernel(
     changes = [change for change in changes if to in change.values()] or changes or [{}]
     individual.kernel = kernel._replace(**changes[rng.integers(len(changes))])
     return (individual,)
+
+
+def add_inputs(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+    """Bring back, or make the units heed, the few inputs that best explain the residuals."""
+    if individual.norm != "euclidean":
+        evidence, factors, used = (
+            problem.input_evidence(individual),
+            individual.factors(),
+            individual.used_inputs,
+        )
+        chosen = np.argsort(-evidence * rng.lognormal(0, 0.2, len(evidence)))[
+            : max(1, min(3, (evidence > 1).sum()))
+        ]
+        scales = np.einsum("jkk->jk", factors) if individual.norm == "full" else factors
+        scales[:, chosen] = np.maximum(
+            np.abs(scales[:, chosen]), 0.5 / usual_width(len(used), individual.n_units)
+        )
+        individual.set_factors(factors)
+        new = np.setdiff1d(chosen, used)
+        individual.centers[:, new] = problem.some_places(individual.n_units, rng)[:, new]
+    return _solved(individual, rng, problem)
+
+
+def change_curves(individual: Individual, *, rng: Generator, problem: Kit, rate: float = 0.5) -> Single:
+    """Take away the curves of a share `rate` of the inputs, or give them fresh ones at another `ranks`."""
+    own, used = individual.scaling, individual.used_inputs
+    chosen = rng.permutation(used)[: max(1, round(rate * len(used)))].tolist()
+    if len(own.warps) > len(own.warps.coded_inputs) and rng.random() < 0.4:
+        kept = {place: warp for place, warp in own.warps.items() if warp.coded or place not in chosen}
+        individual.set_scaling(Scaling(own.table, Warps.of(kept)))
+    else:
+        individual.ranks = float(np.clip(individual.ranks + rng.normal(0, 0.3), 0, 1))
+        problem.set_curves(individual, chosen)
+    return _solved(individual, rng, problem)
+
+
+def change_activation(individual: Individual, *, rng: Generator, problem: Kit) -> Single:
+    """Switch to another of the activations that the problem allows."""
+    if others := [name for name in problem.other_activations if name != individual.activation]:
+        individual.activation = others[rng.integers(len(others))]
+    return _solved(individual, rng, problem)
+
+
+def change_loss(individual: Individual, *, rng: Generator, problem: Problem) -> Single:
+    """Train on another of the losses that the problem allows: squared, robust, or through a logarithmic
+    link."""
+    if others := [name for name in (None, *problem.other_losses) if name != individual.loss]:
+        problem.set_loss(individual, others[rng.integers(len(others))])
+    return _solved(individual, rng, problem)
+
+
+def renew_units(individual: Individual, *, rng: Generator, problem: Kit, step: float = 0.5) -> Single:
+    """Start afresh from units on random rows that all have the mean shape, with the shrinkage changed
+    by `step`.
+
+    What was learned of the inputs stays, and what was learned of the noise goes. The child errs
+    differently from its parent, which is what a committee needs.
+    """
+    problem.hold(individual)
+    factors, size = individual.factors(), individual.n_units
+    if individual.norm == "full":
+        squares, axes = np.linalg.eigh((factors.mT @ factors).mean(axis=0))
+        shape = (axes * np.sqrt(np.abs(squares))) @ axes.T * factors.any(axis=0)
+    else:
+        shape = np.sqrt(np.square(factors).mean(axis=0))
+    count = int(
+        np.clip(round(size * rng.lognormal(0.2, 0.3)), problem.min_units, max(size, problem.ample_units))
+    )
+    individual.keep_units(np.arange(count) % size)
+    individual.centers, individual.weights = problem.some_places(count, rng), 0 * individual.weights
+    individual.set_factors(np.repeat(shape[None], count, axis=0))
+    change_shrinkage(individual, rng=rng, step=step)
+    return _solved(individual, rng, problem)
 
 
 def unchanged(individual: Individual) -> Single:

@@ -27,7 +27,7 @@ def descent(
     chosen = set(chosen_groups(groups))
     if individual.norm == "euclidean":
         chosen.discard("norms")
-    fit = Packed(problem, individual)
+    fit = Packed(problem, individual, every_input=True)
     objective, start = fit.objective, fit.parameters
     (h, d), size = individual.centers.shape, fit.units(start).size
     widths = individual.widths.copy()

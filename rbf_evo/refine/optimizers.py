@@ -10,7 +10,6 @@ from ..kernels import lbfgs as lbfgs_kernel
 from ..kernels import marquardt
 from ..kernels.objective import Objective, evaluation_work
 from ..supervised.packed import Packed
-from ..supervised.packing import step_scales
 from ..supervised.problem import Problem
 
 _MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
@@ -58,10 +57,12 @@ def _optimize(
     legs = -(-depth // _between(tuning.LEG, 1.0 if problem.loss.uses_noise else problem.prior_share))
     depth_per_step = _between(tuning.DEPTH_PER_STEP, problem.prior_share)
     for _ in range(legs):
-        fit = Packed(problem, individual)
+        fit = Packed(problem, individual, learn_warps=True)
+        if newton := second_order(fit.objective):  # Its matrix leaves out the warps.
+            fit = Packed(problem, individual) if fit.warps else fit
         value, slopes = fit.solve_weights()
-        start = fit.objective, fit.parameters, value, slopes, step_scales(fit.units(), individual.n_inputs)
-        if second_order(fit.objective):
+        start = fit.objective, fit.parameters, value, slopes, fit.step_scales()
+        if newton:
             individual.work += marquardt.minimize(*start, -(-depth // (legs * depth_per_step)))
         else:
             individual.work += lbfgs_kernel.minimize(*start, depth // legs)

@@ -34,7 +34,7 @@ class Config:
     scaling: str = "robust"
     set_aside: bool | None = None
     extrapolation: str | None = None
-    loss: str = "squared"
+    loss: str | None = None
     regularization: float = 1.0
     validation: float | str | None = None
     search_rows: int = 20_000
@@ -73,12 +73,12 @@ class Config:
             ("task", ("regression", "classification")),
             ("norm", NORMS),
             ("activation", CODES),
+            ("loss", ("squared", "robust")),
             ("extrapolation", ("trend", "units")),
         ):
             if settled[name] is not None:
                 one_of(name, settled[name], names)
         one_of("scaling", self.scaling, ("robust", "standard"))
-        one_of("loss", self.loss, ("squared", "robust"))
         open_flags = ["set_aside"] * (self.set_aside is not None)
         for name in ("bias", "linear", "adapt_shares", "lamarckian", *open_flags):
             if settled[name] not in (True, False):

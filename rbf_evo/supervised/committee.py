@@ -1,15 +1,18 @@
 """Which candidates to average, judged by what they predicted for rows that they had not seen."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
+from .. import tuning
 from ..evolution.state import Candidate
 from ..genome.kit import Score
 from ..kernels.compile import Floats
-from ..tuning import SEATS
+from .dataset import Rows
+from .losses import Loss
 from .search import SupervisedSearch
+
+_WILD = 1e6  # No scaled output or logit of a sound network comes near.
 
 
 class Committee(NamedTuple):
@@ -20,22 +23,20 @@ class Committee(NamedTuple):
 
 
 def form_committee(search: SupervisedSearch, hall: list[Candidate]) -> Committee:
-    """Fill the seats one by one, each with the candidate that helps the mean most; one may take several."""
+    """The mix of candidates with the least held-out loss, held towards an even one, and cut to its main
+    members."""
     rows, loss = search.held_rows, search.pooled.loss
     outputs = {candidate: search.held_outputs({candidate: 1.0}) for candidate in hall}
-
-    def judge(mean: Floats) -> Score:
-        return loss.score(mean, rows, search.pooled.target)
-
-    seats: list[Candidate] = []
-    total = np.zeros_like(rows.Y)
-    options = []
-    for count in range(1, SEATS + 1):
-        seats.append(min(hall, key=lambda it: judge((total + outputs[it]) / count).loss))  # noqa: B023
-        total = total + outputs[seats[-1]]
-        options.append((judge(total / count).loss, count, total / count))
-    _, count, mean = min(options, key=lambda option: option[:2])
-    votes = {candidate: taken / count for candidate, taken in Counter(seats[:count]).items()}
+    hall = [it for it in hall if np.abs(outputs[it]).max() < _WILD] or hall
+    stack = np.array([outputs[candidate] for candidate in hall])
+    shares = _mix(stack, rows, loss)
+    order = np.argsort(-shares, kind="stable")
+    seated = order[: min(tuning.SEATS, 1 + np.searchsorted(shares[order].cumsum(), tuning.VOTES_KEPT))]
+    shares = _mix(stack[seated], rows, loss)
+    votes, mean = (
+        dict(zip([hall[i] for i in seated], shares.tolist(), strict=True)),
+        np.tensordot(shares, stack[seated], 1),
+    )
 
     # Among so many candidates, some beat the simplest by luck. It keeps the votes that the
     # evidence does not clearly take from it: all of them below one standard error.
@@ -46,7 +47,28 @@ def form_committee(search: SupervisedSearch, hall: list[Candidate]) -> Committee
         votes[simplest] = votes.get(simplest, 0) + 1 - trust
     mean = trust * mean + (1 - trust) * outputs[simplest]
     sharpness = loss.sharpness(mean, rows, 1.0)
-    return Committee({it: sharpness * vote for it, vote in votes.items()}, judge(sharpness * mean))
+    return Committee(
+        {it: sharpness * vote for it, vote in votes.items()},
+        loss.score(sharpness * mean, rows, search.pooled.target),
+    )
+
+
+def _mix(outputs: Floats, rows: Rows, loss: Loss) -> Floats:
+    """Shares (k,) of outputs (k, n, m) that minimise the rows' surprise less EVEN_VOTES times the
+    shares' entropy."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    def cost(logits: Floats) -> tuple[float, Floats]:
+        logs = log_softmax(logits)
+        shares = np.exp(logs)
+        surprise, by_output = loss.surprise(np.tensordot(shares, outputs, 1), rows)
+        slopes = len(rows) * np.tensordot(outputs, by_output, 2) + tuning.EVEN_VOTES * logs
+        return len(rows) * surprise + tuning.EVEN_VOTES * shares @ logs, shares * (slopes - shares @ slopes)
+
+    alone = np.array([loss.surprise(it, rows)[0] for it in outputs])
+    start = -np.log1p(len(rows) * (alone - alone.min()))
+    return np.exp(log_softmax(minimize(cost, start, jac=True, method="L-BFGS-B", options={"maxiter": 40}).x))
 
 
 def _evidence(search: SupervisedSearch, before: Floats, after: Floats) -> float:

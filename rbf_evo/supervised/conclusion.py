@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..evolution.ending import Finalist
 from ..kernels.compile import Floats
 from ..model.labels import plain_labels
 from ..model.network import RBFNetwork
-from ..model.target import probabilities
+from ..model.target import Target, probabilities
 from ..model.uncertainty import Uncertainty
 from . import baselines
 from .account import Account, Quality
@@ -22,6 +23,16 @@ if TYPE_CHECKING:
     from .search import SupervisedSearch
 
 _MOST_POINTS = 3000
+
+
+def answers(search: SupervisedSearch, network: RBFNetwork, X: Floats) -> Floats:
+    """A finished network's logits or predictions (n, m) on the scale of `Y`, through its own link and
+    floor."""
+    return _relinked(network.outputs(X), network.target, search.data.target)
+
+
+def _relinked(outputs: Floats, old: Target, new: Target) -> Floats:
+    return outputs if old == new else new.encode(old.values(outputs.copy()))
 
 
 def held_out(search: SupervisedSearch, finalist: Finalist) -> HeldOut | None:
@@ -48,14 +59,22 @@ def uncertainty_of(
     own = network.n_units + network.n_inputs * network.linear.any() + 1
     shared = max(network.n_parameters / len(network.bias) - own, 0) / (1 + 3 * search.whole.prior_share)
     freedom = min(own + shared, search.data.groups.max() + 1 if not search.data.grouped else np.inf)
+    rows = replace(rows, Y=_relinked(rows.Y, search.data.target, network.target))
+    if held is not None:  # Another link's answer may lie below all that this one can give.
+        outputs = (
+            np.maximum(held.outputs, search.data.rows.Y.min(axis=0))
+            if network.target.is_bent
+            else held.outputs
+        )
+        held = held._replace(outputs=_relinked(outputs, search.data.target, network.target))
     return calibrate(network, rows, kept, held, freedom * len(kept) / len(rows))
 
 
 def account_of(search: SupervisedSearch, network: RBFNetwork, held: HeldOut | None) -> Account:
-    rows, target = search.data.rows, network.target
+    rows, target = search.data.rows, replace(search.data.target, floor=network.target.floor)
     splits = search.splits or [(_thinned(np.arange(len(rows)), tuning.BASELINE_ROWS),) * 2]
     places = np.concatenate([part for _, part in splits])
-    outputs = network.outputs(rows.X[places]) if held is None else held.outputs
+    outputs = answers(search, network, rows.X[places]) if held is None else held.outputs
     weights = rows.weights[places] if held is None else search.held_rows.weights
 
     splits = [(_thinned(train, tuning.BASELINE_ROWS), part) for train, part in splits]
@@ -80,7 +99,7 @@ def account_of(search: SupervisedSearch, network: RBFNetwork, held: HeldOut | No
         for it in (predicted, unit * solve(inputs, *given), unit * baselines.constant(*given))
     )
     if held is not None:
-        fitted = network.outputs(rows.X[places])
+        fitted = answers(search, network, rows.X[places])
         fitted = target.values(fitted) if target.labels is None else probabilities(fitted)
         ours = _expected(ours, judge(actual, fitted, weights), len(places))
     shown = _thinned(np.arange(len(places)), _MOST_POINTS)

@@ -6,16 +6,17 @@ closely, between the training rows too, without overfitting.
 
 from copy import deepcopy
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.random import Generator
 
-from ..evolution.ending import Ending, refined
+from .. import tuning
+from ..evolution.ending import Ending
 from ..evolution.evaluator import Evaluator
-from ..genome.individual import Individual, Shrinkage
+from ..genome.individual import NORMS, Individual, Shrinkage
 from ..kernels.compile import Floats
 from ..model.target import probabilities
-from ..tuning import CHECK_ROWS, NEIGHBORS, NEW_ROWS, STUDENT_SIZES, TOLERANCE
 from .dataset import Rows
 from .losses import Loss
 from .problem import Problem
@@ -32,31 +33,34 @@ def distil(
 
     `loss` is what closeness is measured against: the scaled noise variance, or the log loss.
     """
-    n, workers, rng = len(problem.rows), ending.workers, ending.rng
-    X = np.concatenate(
-        [problem.rows.X, _nearby_rows(problem, min(max(NEW_ROWS, n // 2), 8 * n) + CHECK_ROWS, rng)]
-    )
-    outputs = workers.run(_outputs, [(teacher, X) for teacher in teachers])
-    answers = np.tensordot(votes, outputs, 1)
+    (n, d), workers, rng = problem.rows.X.shape, ending.workers, ending.rng
+    new = min(tuning.NEW_ROWS, 8 * n, max(100, tuning.NEW_CELLS // d))
+    X = np.concatenate([problem.rows.X, _nearby_rows(problem, new + new // 4 + 1, rng)])
+    answers = np.tensordot(votes, workers.run(_outputs, [(teacher, X) for teacher in teachers]), 1)
     weights = np.ones(len(X))
     if problem.is_classification:  # A logit matters most where the class is in doubt.
         weights = 1.05 - probabilities(answers).max(axis=1)
-    rows = Rows(X, answers, weights)[:-CHECK_ROWS]
-    lesson = replace(problem, rows=rows, loss=Loss(), evidence=len(rows))
+    lesson = replace(problem, rows=Rows(X, answers, weights)[: n + new], loss=Loss(), evidence=n + new)
+    probes = np.r_[: min(n, new // 4 + 1), n + new : len(X)]
+
+    def gap(student: Individual) -> float:
+        return _disagreement(problem, answers[probes], problem.answers(student, X[probes]))
 
     most = min(problem.max_units, 2 * max(map(len, teachers)))
-    sizes = sorted({max(problem.min_units, round(most * share)) for share in STUDENT_SIZES}, reverse=True)
-    noise = 0.05 * (1.0 if problem.is_classification else loss)
-    tasks = [
-        (lesson, teachers, size, noise, child)
-        for size, child in zip(sizes, rng.spawn(len(sizes)), strict=True)
-    ]
-    options = [*workers.run(_student, tasks), teachers[0]]
-
-    probes = np.r_[: min(n, CHECK_ROWS), -CHECK_ROWS:0]
-    gaps = [_disagreement(problem, answers[probes], option.outputs(X[probes])) for option in options]
-    close = [option for option, gap in zip(options, gaps, strict=True) if gap <= min(gaps) + TOLERANCE * loss]
-    return min(close, key=len)
+    sizes = sorted({max(problem.min_units, round(most * share)) for share in tuning.STUDENT_SIZES})
+    noise, tolerance = 0.05 * (1.0 if problem.is_classification else loss), tuning.TOLERANCE * loss
+    options = [(gap(teachers[0]), teachers[0])]
+    for size in sizes:
+        if any(miss <= tolerance and len(option) <= size for miss, option in options):
+            break
+        if size == most or len(options) == 1 or options[-1][0] < tuning.HOPELESS * tolerance:
+            student = _pupil(lesson.with_settings(min_units=size, max_units=size), teachers, noise, rng)
+            cost = lesson.step_work(most, student.norm, len(student.used_inputs))
+            depth = ending.affordable(cost, tuning.STUDYING)
+            (student,) = ending.refine_all([(student, depth)], lesson)
+            options.append((gap(student), student))
+    closest = min(miss for miss, _ in options)
+    return min((option for miss, option in options if miss <= closest + tolerance), key=len)
 
 
 def _nearby_rows(problem: Problem, count: int, rng: Generator) -> Floats:
@@ -64,7 +68,7 @@ def _nearby_rows(problem: Problem, count: int, rng: Generator) -> Floats:
     from scipy.spatial import KDTree
 
     X = problem.X[rng.permutation(len(problem.X))[:count]]
-    reach = min(NEIGHBORS + 1, len(X))
+    reach = min(tuning.NEIGHBORS + 1, len(X))
     nearest = KDTree(X).query(X, reach, eps=1)[1].reshape(len(X), reach)
     which = np.arange(count) % len(X)
     others = X[nearest[which, rng.integers(reach, size=(2, count))]]
@@ -74,23 +78,24 @@ def _nearby_rows(problem: Problem, count: int, rng: Generator) -> Floats:
 
 
 def _outputs(evaluator: Evaluator, individual: Individual, X: Floats) -> Floats:
-    return individual.outputs(X)
+    return cast(Problem, evaluator.pooled).answers(individual, X)
 
 
-def _student(
-    evaluator: Evaluator, lesson: Problem, teachers: list[Individual], size: int, noise: float, rng: Generator
-) -> Individual:
-    """A network of `size` units fitted to the lesson, starting from the teachers' units."""
+def _pupil(lesson: Problem, teachers: list[Individual], noise: float, rng: Generator) -> Individual:
+    """A network of the lesson's size to start from: the teachers' most useful units, on all their inputs."""
     student = deepcopy(teachers[0])
-    student.norm, student.noise, student.sharpness = lesson.nearest_norm("full"), noise, 1.0
+    student.norm = lesson.nearest_norm(max("diagonal", *(it.norm for it in teachers), key=NORMS.index))
+    student.noise, student.sharpness = noise, 1.0
     student.shrinkage = Shrinkage(1.0 if lesson.target.labels is None else 0.03, 1.0, 0.3, 1.0, 0.0)
+    lesson.set_loss(student, None if student.loss == "robust" else student.loss)  # A lesson has no outliers.
     for teacher in teachers[1:]:
-        if student.n_units < size:
+        if student.n_units < lesson.max_units:
             student.take_units(teacher, np.arange(teacher.n_units))
-    lesson = lesson.with_settings(min_units=size, max_units=size)
+        student.linear[teacher.used_inputs] += 1e-12  # This marks them as used.
+        lesson.set_curves(student, set(teacher.scaling.warps) - set(student.scaling.warps))
     lesson.fit_size(student, rng)
     lesson.solve_weights(student)
-    return refined(evaluator, student, 2 * lesson.depth, rng, lesson)
+    return student
 
 
 def _disagreement(problem: Problem, answers: Floats, outputs: Floats) -> float:

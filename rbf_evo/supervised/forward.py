@@ -51,7 +51,7 @@ def forward_error(search: SupervisedSearch) -> Forward | None:
     brief = prepare(data.rows.X[earlier], y[earlier], config, search.seed, most_folds=_FOLDS, **known)
     workers = Workers(brief.evaluator)
     state, _ = loop.run(brief, State(), Budget(0), workers, (), None, lambda _: False)
-    network = brief.row(finish(brief, state.hall, workers, None)[-1]).network
+    network = brief.row(finish(brief, state.hall, workers, state.work)[-1]).network
 
     answers = network.target.decode(network.outputs(data.rows.X[later]))
     shares = data.rows.weights[later] / data.rows.weights[later].sum()

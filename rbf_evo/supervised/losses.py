@@ -4,7 +4,7 @@ To add one, subclass `Loss` here, name it in `FOR_VALUES`, and give its derivati
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..genome.individual import Shrinkage
 from ..genome.kit import Score
 from ..kernels import losses as kernel
 from ..kernels.compile import Floats
-from ..model.target import Target, class_indices, probabilities
+from ..model.target import MOST_EXPONENT, Target, class_indices, probabilities
 from .dataset import Rows
 
 
@@ -48,6 +48,14 @@ class Loss:
     def _typical(self, misses: Floats, squares: Floats, shares: Floats) -> float:
         return float(squares.mean() ** 0.5)
 
+    def linked(self, target: Target) -> Target:
+        """The target of a network that is trained on this loss."""
+        return target
+
+    def unlink(self, outputs: Floats) -> Floats:
+        """Such a network's outputs (n, m) on the scale of `Y`."""
+        return outputs
+
     def pool_errors(self, errors: list[float]) -> float:
         return float(np.hypot.reduce(errors)) / len(errors) ** 0.5
 
@@ -58,6 +66,15 @@ class Loss:
     def misses(self, outputs: Floats, rows: Rows) -> Floats:
         """How far off each row is (n,)."""
         return np.linalg.norm(self.residuals(outputs, rows), axis=1)
+
+    def surprise(self, outputs: Floats, rows: Rows) -> tuple[float, Floats]:
+        """Minus the mean log likelihood of the rows, up to a constant, and its derivatives (n, m) by
+        the outputs."""
+        shares, misses = rows.weights / rows.weights.sum(), self.misses(outputs, rows)
+        variance = shares @ misses**2 + 1e-300
+        # A miss that is capped pulls no more.
+        pulls = shares * (misses >= Loss.misses(self, outputs, rows)) / variance
+        return 0.5 * math.log(variance), -pulls[:, None] * self.residuals(outputs, rows)
 
     def noise(self, outputs: Floats, rows: Rows) -> float:
         """The variance of the scaled residuals, by which the prior is multiplied."""
@@ -100,6 +117,28 @@ class Robust(Loss):
         return 0.0
 
 
+@dataclass(frozen=True)
+class Logarithmic(Loss):
+    """Squared error of a network whose output is the logarithm of a shifted target, so its effects
+    multiply."""
+
+    bend: float
+    code = kernel.LINKED
+    is_quadratic = False
+
+    def linked(self, target: Target) -> Target:
+        return replace(target, bend=np.array([self.bend]))
+
+    def unlink(self, outputs: Floats) -> Floats:
+        return np.expm1(np.minimum(self.bend * outputs, MOST_EXPONENT)) / self.bend
+
+    def softness(self, noise: float, smoothing: float) -> float:
+        return self.bend
+
+    def goal(self, error: float, target: Target) -> float:
+        return 0.0
+
+
 class Logistic(Loss):
     """The log loss of two classes, whose one output is the log-odds of the second."""
 
@@ -121,6 +160,10 @@ class Logistic(Loss):
 
     def residuals(self, outputs: Floats, rows: Rows) -> Floats:
         return rows.Y - probabilities(outputs)[:, -outputs.shape[1] :]
+
+    def surprise(self, outputs: Floats, rows: Rows) -> tuple[float, Floats]:
+        shares = rows.weights / rows.weights.sum()
+        return self._log_loss(outputs, rows), -shares[:, None] * self.residuals(outputs, rows)
 
     def noise(self, outputs: Floats, rows: Rows) -> float:
         """From 0.02 for a perfect classifier to 1 for one that only guesses."""
@@ -158,9 +201,22 @@ class Softmax(Logistic):
 FOR_VALUES = {"squared": Loss(), "robust": Robust()}
 
 
-def loss_for(name: str, target: Target) -> Loss:
+def loss_for(name: str | None, target: Target) -> Loss:
     if target.labels is None:
-        return FOR_VALUES[name]
-    if name != "squared":
+        return FOR_VALUES[name or "squared"]
+    if name not in (None, "squared"):
         raise ValueError(f"loss={name!r} is for regression, and this is classification")
     return Logistic() if len(target.labels) == 2 else Softmax()
+
+
+def other_losses(rows: Rows, target: Target) -> dict[str, Loss]:
+    """The losses that an individual may train on instead, by the values of its gene `loss`."""
+    if target.labels is not None:
+        return {}
+    losses = {"robust": FOR_VALUES["robust"]}
+    if rows.Y.shape[1] == 1 and target.scale[0] > 0 and (lowest := -rows.Y.min()) > 0:
+        # The logarithm starts a little below the least target, and is of use if that is near the mean.
+        bend = 1 / (tuning.LINK_SHIFT * lowest)
+        if bend > tuning.LEAST_BEND:
+            losses["logarithmic"] = Logarithmic(bend)
+    return losses

@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .. import tuning
 from ..genome.individual import Individual
+from ..kernels import warping
 from ..kernels.activations import CODES
 from ..kernels.compile import Floats
+from ..kernels.memory import Tiles, aligned
 from ..kernels.objective import evaluate, evaluation_work, make_objective, normal_equations, settle
-from .packing import pack_units, unit_prior, unpack_units
+from ..kernels.warps import CODED, END, INPUT, START
+from ..model.scaling import Scaling
+from ..model.warps import Warps
+from .inputs import from_parameters, to_parameters
+from .packing import pack_units, step_scales, unit_prior, unpack_units
 
 if TYPE_CHECKING:
     from .problem import Problem
@@ -19,43 +26,98 @@ _NEWTON_ROUNDS = 12
 
 
 class Packed:
-    """The kernels' `objective`, and the individual's `parameters` as one vector, to be stored back."""
+    """The kernels' `objective`, and the individual's `parameters` as one vector, to be stored back.
 
-    def __init__(self, problem: Problem, individual: Individual) -> None:
+    Inputs that the individual does not use are left out, unless `every_input`. Its warps are among
+    the parameters if `learn_warps`, and otherwise stay as they are.
+    """
+
+    def __init__(
+        self, problem: Problem, individual: Individual, learn_warps: bool = False, every_input: bool = False
+    ) -> None:
         individual.check_shapes()
         if individual.linear.shape != (problem.rows.X.shape[1], problem.rows.Y.shape[1]):
             raise ValueError(f"{individual!r} does not have the inputs and outputs of this problem")
-        self.problem, self.individual = problem, individual
-        units, shrinkage = pack_units(individual), individual.shrinkage
-        (h, p), d = units.shape, individual.n_inputs
-        counts = h, d * problem.linear, int(problem.bias)
+        self.problem, self.individual, self.loss = problem, individual, problem.loss_of(individual)
+        self.used = np.arange(individual.n_inputs) if every_input else individual.used_inputs
+        units, shrinkage = pack_units(individual, self.used), individual.shrinkage
+        self._shape, d = units.shape, len(self.used)
         # Minus the log posterior, over the number of rows: the less noise, the weaker the prior.
         strength = problem.regularization * individual.noise / problem.evidence
+        wide = problem.linear and d > len(problem.rows) and not every_input
+        tiles, learner = self._rows(learn_warps and not wide, strength)
+        linear, self._axes = individual.linear[self.used[: d * problem.linear]], None
+        if wide:
+            tiles, self._axes = problem.narrowed if tiles is problem.tiles else narrow(tiles, d)
+            linear = self._axes.T @ linear
+        if not self.loss.is_quadratic:
+            tiles = tiles._replace(tail_gram=np.empty((0, 0)))
+        counts = len(units), len(linear), int(problem.bias)
         ridge = strength * np.repeat([shrinkage.weights, shrinkage.linear, 0.01], counts)
-        softness = problem.loss.softness(individual.noise, problem.smoothing(individual))
-        goal = problem.loss.goal(problem.target_error, problem.target) if problem.target_error else 0.0
+        softness = self.loss.softness(individual.noise, problem.smoothing(individual))
+        goal = self.loss.goal(problem.target_error, problem.target) if problem.target_error else 0.0
         if problem.is_classification:
             ridge += 1e-6 / problem.evidence  # Or the logits of separable classes would have no bound.
-        prior = strength * unit_prior(shrinkage, d, p)
+        prior = strength * unit_prior(shrinkage, d, units.shape[1])
         self.objective = make_objective(
-            problem.tiles, CODES[individual.activation], problem.loss.code, softness, ridge, prior,
-            strength * shrinkage.selection, goal,
+            tiles, CODES[individual.activation], self.loss.code, softness, ridge, prior,
+            strength * shrinkage.selection, goal, learner,
         )  # fmt: skip
-        weights = [individual.weights, individual.linear[: counts[1]], individual.bias[None][: counts[2]]]
+        weights = [
+            individual.weights,
+            linear,
+            individual.bias[None][: counts[2]],
+        ]
+        warps = to_parameters(self.warps, learner.table[warping.PRIOR]) if learner else np.empty(0)
         self.parameters = np.concatenate(
-            [units.ravel(), np.concatenate(weights).T.ravel() / individual.sharpness]
+            [units.ravel(), warps, np.concatenate(weights).T.ravel() / individual.sharpness]
         )
-        self._shape = h, p
+
+    def _rows(self, learn: bool, strength: float) -> tuple[Tiles, warping.Warping | None]:
+        """The tiles as this individual sees them, and what learns its warps."""
+        problem, individual, used = self.problem, self.individual, self.used
+        tiles, own = problem.tiles, individual.scaling.warps if problem.own_warps else Warps()
+        self.warps = (
+            own if len(used) == individual.n_inputs else Warps.of({k: own[k] for k in used if k in own})
+        )
+        if len(used) < individual.n_inputs:
+            tail = np.append(used[: len(used) * problem.linear], np.full(int(problem.bias), -1))
+            gram = tiles.tail_gram[np.ix_(tail, tail)] if tiles.tail_gram.size else tiles.tail_gram
+            tiles = tiles._replace(
+                inputs=_copy(tiles.inputs[:, used]), tail=_copy(tiles.tail[:, tail]), tail_gram=gram
+            )
+        if not self.warps:
+            return tiles, None
+        entries, table = self.warps.index.copy(), np.zeros((warping.ROWS, self.warps.table.shape[1]))
+        entries[:, INPUT], table[:3] = np.searchsorted(used, entries[:, INPUT]), self.warps.table
+        learner = warping.Warping(entries, table, tiles.inputs, problem.linear)
+        tiles = tiles._replace(inputs=_copy(tiles.inputs), tail=_copy(tiles.tail), tail_gram=np.empty((0, 0)))
+        if not learn:
+            warping.warp_tiles(learner, tiles.inputs, tiles.tail)
+            return tiles, None
+        table[warping.PRIOR], self._reach = problem.inputs.priors(self.warps, individual.ranks)
+        coded = np.repeat(entries[:, CODED], entries[:, END] - entries[:, START])
+        table[warping.PRECISION] = strength * np.where(
+            coded, individual.shrinkage.codes, individual.shrinkage.curves
+        )
+        return tiles, learner
 
     def units(self, vector: Floats | None = None) -> Floats:
         """A view (h, p) of the units' part of the parameters, or of a vector laid out like them."""
         h, p = self._shape
         return (self.parameters if vector is None else vector)[: h * p].reshape(h, p)
 
+    def step_scales(self) -> Floats:
+        """Natural step sizes for the units' parameters, and for the warps' if they are learned."""
+        scales = step_scales(self.units(), len(self.used))
+        if not len(self.objective.warping.entries):
+            return scales
+        return np.append(scales, tuning.WARP_STEP / np.sqrt(self._reach * (self._shape[0] + 4)))
+
     def solve_weights(self) -> tuple[float, Floats]:
         """Solve the weights among the parameters, and return the objective's value and gradient."""
         gradient, trial = np.zeros((2, len(self.parameters)))
-        exact = self.problem.loss.is_quadratic
+        exact = self.loss.is_quadratic
         self.individual.work += evaluation_work(self.objective) * (1 if exact else 5)
         return settle(
             self.objective, self.parameters, gradient, trial, 1 if exact else _NEWTON_ROUNDS
@@ -64,7 +126,7 @@ class Packed:
     def normal_equations(self) -> tuple[Floats, Floats]:
         """For the weights: the lower triangle (k, k) and the right sides (m, k)."""
         objective = self.objective
-        if not self.problem.loss.is_quadratic:
+        if not self.loss.is_quadratic:
             evaluate(objective, self.parameters, np.empty_like(self.parameters), False)
             objective.anchor[:] = objective.outputs
         right = np.empty((objective.targets.shape[1], len(objective.ridge)))
@@ -73,12 +135,41 @@ class Packed:
         return objective.gram, right
 
     def store_units(self) -> None:
-        unpack_units(self.units(), self.individual)
+        individual, start = self.individual, self.units().size
+        unpack_units(self.units(), individual, self.used)
+        if count := self.objective.warping.table.shape[1]:
+            learned = from_parameters(self.warps, self.parameters[start : start + count])
+            individual.scaling = Scaling(
+                individual.scaling.table, Warps.of({**individual.scaling.warps, **learned})
+            )
 
     def store_weights(self) -> None:
-        individual, (h, p) = self.individual, self._shape
-        d, m = individual.linear.shape
-        weights = self.parameters[h * p :].reshape(m, -1).T * individual.sharpness
-        individual.weights = weights[:h].copy()
-        individual.linear = weights[h : h + d].copy() if self.problem.linear else np.zeros((d, m))
+        individual, h = self.individual, self._shape[0]
+        (d, m), k = individual.linear.shape, len(self.objective.ridge)
+        weights = self.parameters[-m * k :].reshape(m, k).T * individual.sharpness
+        individual.weights, individual.linear = weights[:h].copy(), np.zeros((d, m))
+        if self.problem.linear:
+            linear = weights[h : k - self.problem.bias]
+            individual.linear[self.used] = linear if self._axes is None else self._axes @ linear
         individual.bias = weights[-1].copy() if self.problem.bias else np.zeros(m)
+
+
+def narrow(tiles: Tiles, d: int) -> tuple[Tiles, Floats]:
+    """For more inputs than rows: the linear term's d inputs turned onto the axes (d, r) that the rows span.
+
+    A ridge gives no weight to any other direction, so the fit is the same, at a cost that does not grow
+    with d.
+    """
+    count, _, t = tiles.tail.shape
+    inputs = (tiles.tail[:, :d] * (tiles.weights > 0)[:, None]).transpose(1, 0, 2).reshape(d, count * t)
+    squares, vectors = np.linalg.eigh(inputs.T @ inputs)
+    kept = squares > 1e-10 * squares[-1]
+    axes = inputs @ (vectors[:, kept] / np.sqrt(squares[kept]))
+    tail = _copy(np.concatenate([axes.T @ tiles.tail[:, :d], tiles.tail[:, d:]], axis=1))
+    return tiles._replace(tail=tail, tail_gram=np.empty((0, 0))), axes
+
+
+def _copy(tiles: Floats) -> Floats:
+    copy = aligned(tiles.shape)
+    copy[:] = tiles
+    return copy

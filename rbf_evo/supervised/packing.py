@@ -11,13 +11,12 @@ from ..tuning import CENTER_PULL, OFF_DIAGONAL
 
 @cache
 def triangle(d: int) -> np.ndarray:
-    """Flat places in a (d, d) matrix of the diagonal and the upper triangle, and of their mirror images."""
-    rows, columns = (np.concatenate([np.arange(d), side]) for side in np.triu_indices(d, 1))
-    return np.array([rows * d + columns, columns * d + rows])
+    """The rows and columns (2, d(d + 1)/2) of a (d, d) matrix's diagonal, and then of its upper triangle."""
+    return np.array([np.concatenate([np.arange(d), side]) for side in np.triu_indices(d, 1)])
 
 
-def pack_units(individual: Individual) -> Floats:
-    """The units as rows (h, p); see `kernels.distances`."""
+def pack_units(individual: Individual, used: np.ndarray) -> Floats:
+    """The units as rows (h, p), on the `used` inputs alone; see `kernels.distances`."""
     factors = individual.factors()
     if individual.norm == "euclidean":
         factors = factors[:, :1]
@@ -26,20 +25,23 @@ def pack_units(individual: Individual) -> Floats:
         if skew.any():  # The symmetric root of AᵀA gives the same distances.
             squares, axes = np.linalg.eigh(factors[skew].mT @ factors[skew])
             factors[skew] = (axes * np.sqrt(squares.clip(0))[:, None]) @ axes.mT
-        factors = factors.reshape(len(factors), -1)[:, triangle(individual.n_inputs)[0]]
-    return np.concatenate([individual.centers, factors], axis=1)
-
-
-def unpack_units(units: Floats, individual: Individual) -> None:
-    h, d = len(units), individual.n_inputs
-    individual.centers, factors = units[:, :d].copy(), units[:, d:]
-    if individual.norm == "full":
-        matrices = np.empty((h, d * d))
-        for places in triangle(d):
-            matrices[:, places] = factors
-        individual.set_factors(matrices.reshape(h, d, d))
+        factors = factors[:, *used[triangle(len(used))]]
     else:
-        individual.set_factors(np.broadcast_to(factors, (h, d)))
+        factors = factors[:, used]
+    return np.concatenate([individual.centers[:, used], factors], axis=1)
+
+
+def unpack_units(units: Floats, individual: Individual, used: np.ndarray) -> None:
+    (h, d), (centers, shapes) = individual.centers.shape, np.split(units, [len(used)], axis=1)
+    individual.centers = individual.centers.copy()
+    individual.centers[:, used] = centers
+    if individual.norm == "full":
+        factors, (rows, columns) = np.zeros((h, d, d)), used[triangle(len(used))]
+        factors[:, rows, columns] = factors[:, columns, rows] = shapes
+    else:
+        factors = np.zeros((h, d))
+        factors[:, used] = shapes
+    individual.set_factors(factors)
 
 
 def unit_prior(shrinkage: Shrinkage, d: int, p: int) -> Floats:

@@ -1,26 +1,32 @@
 """Rows of data as a problem: the operators' kit for fitting them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
+from .. import tuning
 from ..genome.individual import Individual, Shrinkage
 from ..genome.kit import Kit, Score
 from ..kernels import subset
 from ..kernels.compile import Floats
+from ..kernels.distances import feature_count
 from ..kernels.forward import scale_rows
 from ..kernels.memory import Tiles, aligned, tile
 from ..kernels.objective import work_of
 from ..model.network import RBFNetwork
+from ..model.scaling import Scaling
 from ..model.target import Target, class_indices
+from ..model.warps import Warps
 from . import adoption
 from .dataset import Rows
+from .inputs import Inputs
 from .losses import Loss
-from .packed import Packed
+from .packed import Packed, narrow
 from .slopes import loss_and_gradient
 
 
@@ -34,7 +40,11 @@ class Problem(Kit):
 
     rows: Rows
     validation: Rows | None = None
+    inputs: Inputs
     loss: Loss
+    other_losses: dict[str, Loss] = field(default_factory=dict)  # By the values of the gene `loss`.
+    curved: bool = False  # Whether the built-in operators give inputs curves.
+    own_warps: bool = True  # If not, the tiles hold the warps of `scaling`, which saves a copy of them.
     regularization: float
     evidence: float  # How many independent rows the training rows are worth, against the prior.
     calibrated: bool = False  # For the last fit to all rows: what validation has estimated stays.
@@ -43,7 +53,53 @@ class Problem(Kit):
         """The same rows, their tiles shared, under other limits."""
         other = super().with_settings(**settings)
         vars(other)["tiles"] = self.tiles
+        if self.linear and self.rows.X.shape[1] > len(self.rows):
+            vars(other)["narrowed"] = self.narrowed
         return other
+
+    def seen_by(self, individual: Individual) -> Self:
+        own = individual.scaling
+        return (
+            self
+            if own.warps == self.scaling.warps or not self.suits(own)
+            else self.with_settings(scaling=own)
+        )
+
+    def suits(self, scaling: Scaling) -> bool:
+        return (
+            self.own_warps
+            and np.array_equal(scaling.table, self.scaling.table)
+            and np.array_equal(scaling.warps.coded_inputs, self.scaling.warps.coded_inputs)
+        )
+
+    def naturalize(self, individual: Individual) -> None:
+        super().naturalize(individual)
+        self.set_loss(individual, individual.loss)
+
+    def set_loss(self, individual: Individual, name: str | None) -> None:
+        individual.loss = name if name in self.other_losses else None
+        individual.target = self.loss_of(individual).linked(self.target)
+
+    def loss_of(self, individual: Individual) -> Loss:
+        """What the individual is trained on. All are judged by `loss`."""
+        return self.other_losses.get(individual.loss or "", self.loss)
+
+    def answers(self, individual: Individual, X: Floats) -> Floats:
+        """For raw rows (n, d): logits, or predictions on the scale of `Y`, (n, m)."""
+        return self.loss_of(individual).unlink(individual.outputs(X))
+
+    def set_curves(self, individual: Individual, places: Iterable[int]) -> None:
+        if self.curved and (places := list(places)):
+            own, room = individual.scaling, len(self.rows) // tuning.ROWS_PER_CURVE
+            curves = self.inputs.curves(places[:room], individual.ranks)
+            individual.set_scaling(Scaling(own.table, Warps.of({**own.warps, **curves})))
+
+    def ranked_inputs(self) -> tuple[NDArray[np.intp], int]:
+        return self.inputs.screen.ranking
+
+    def input_evidence(self, individual: Individual) -> Floats:
+        """How strongly each input (d,) explains the individual's residuals. Chance gives 1 or less."""
+        return self.inputs.screen.evidence(self.residuals(individual)[:: self.inputs.stride])
 
     @cached_property
     def X(self) -> Floats:
@@ -84,12 +140,15 @@ class Problem(Kit):
             chances = chances / np.sqrt(np.bincount(classes, chances))[classes]
         return chances
 
-    @property
-    def most_work(self) -> float:
-        """The cost of evaluating the largest network allowed."""
-        (n, d), h = self.rows.X.shape, self.max_units
-        features = 1 + d + (d * (d + 1) // 2 if "full" in self.norms else d)
-        return work_of(n, h, features, h + d + 1, self.rows.Y.shape[1])
+    def step_work(self, units: int, norm: str, inputs: int) -> float:
+        """The cost of one step of local search on a network of that shape."""
+        features = feature_count(inputs, inputs * (inputs + 1) // 2 if norm == "full" else inputs)
+        return work_of(
+            len(self.rows), units, features, units + min(inputs, len(self.rows)) + 1, self.rows.Y.shape[1]
+        )
+
+    def step_work_of(self, individual: Individual) -> float:
+        return self.step_work(individual.n_units, individual.norm, len(individual.used_inputs))
 
     def scoring_work(self, individual: Individual) -> float:
         return super().scoring_work(individual) + 50.0 * len(self.rows) * individual.n_units
@@ -104,42 +163,37 @@ class Problem(Kit):
     def tiles(self) -> Tiles:
         X, shares = self.rows.X, self.rows.weights / self.rows.weights.sum()
         weights, d = tile(shares[:, None]), X.shape[1]
-        count, _, t = weights.shape
+        (count, _, t), warps = weights.shape, Warps() if self.own_warps else self.scaling.warps
         inputs, tail = aligned((count, d, t)), aligned((count, d * self.linear + self.bias, t))
         inputs[:], tail[:], unused = 0.0, 1.0, np.empty((d, t))
         for i in range(count):  # A tile at a time, with no second copy of all the rows.
             scale_rows(
                 X[i * t : (i + 1) * t].copy(),
                 self.scaling.table,
-                self.scaling.warps.index,
-                self.scaling.warps.table,
+                warps.index,
+                warps.table,
                 tail[i] if self.linear else unused,
                 inputs[i],
             )
         tail_gram = np.empty((0, 0))
-        if self.loss.is_quadratic:
+        if self.loss.is_quadratic and d <= len(X):
             tail_gram = np.zeros((tail.shape[1],) * 2)
             for part, share in zip(tail, weights, strict=True):
                 tail_gram += part * share @ part.T
         return Tiles(inputs, tail, tile(self.rows.Y), weights.reshape(count, t), tail_gram, self.halt)
 
-    def new_individual(
-        self,
-        centers: ArrayLike,
-        widths: ArrayLike = 1.0,
-        norm: str | None = None,
-        shrinkage: Shrinkage | None = None,
-    ) -> Individual:
-        """Round units at scaled centres (h, d), with widths (h,) or one width, and solved weights."""
-        individual = super().new_individual(centers, widths, norm, shrinkage)
+    @cached_property
+    def narrowed(self) -> tuple[Tiles, Floats]:
+        return narrow(self.tiles, self.rows.X.shape[1])
+
+    def first_fit(self, individual: Individual) -> None:
         for _ in range(1 + self.uses_noise):  # The first solve has only a guess at the noise.
             self.solve_weights(individual)
             self.calibrate(individual)
-        return individual
 
     def outputs(self, individual: Individual) -> Floats:
         """Scaled outputs or logits (n, m) on the training rows."""
-        return individual.outputs(self.rows.X)
+        return self.answers(individual, self.rows.X)
 
     def residuals(self, individual: Individual) -> Floats:
         """`Y` less the scaled outputs, or less the probabilities, (n, m)."""
@@ -156,7 +210,7 @@ class Problem(Kit):
     def score(self, individual: Individual) -> Score:
         """The loss and the error on the validation rows, or on the training rows if there are none."""
         rows = self.validation or self.rows
-        return self.loss.score(individual.outputs(rows.X), rows, self.target)
+        return self.loss.score(self.answers(individual, rows.X), rows, self.target)
 
     def loss_and_gradient(self, individual: Individual) -> tuple[float, Floats]:
         """The mean training loss, with no prior, and its gradient (size,) in the order of `to_vector`.
@@ -170,7 +224,7 @@ class Problem(Kit):
         if self.calibrated or not (self.uses_noise or (self.is_classification and self.validation)):
             return
         rows = self.validation or self.rows
-        outputs, change = individual.outputs(rows.X), 1.0
+        outputs, change = self.answers(individual, rows.X), 1.0
         if self.is_classification and self.validation:
             expected = 1 + 5 * self.smoothing(individual)
             change = (
@@ -211,7 +265,9 @@ class Problem(Kit):
         chances = self.rows.tempered_weights * (
             np.nan_to_num(misfit).clip(1e-12, 3) ** (2 - self.prior_share)
         )
-        centers = self.X[rng.choice(len(chances), trials, p=chances / chances.sum())]
+        centers = individual.scaling.apply(
+            self.rows.X[rng.choice(len(chances), trials, p=chances / chances.sum())]
+        )[1]
         # Each borrows the shape of a random unit, at about that unit's width or the usual one.
         models = rng.integers(size, size=trials)
         widths = np.minimum(individual.widths[models], 2 * individual.n_inputs**0.5)

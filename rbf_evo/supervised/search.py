@@ -17,6 +17,7 @@ from ..genome.fitness import with_size
 from ..genome.individual import Individual
 from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
+from ..model.target import Target
 from ..runtime.workers import open_workers
 from . import conclusion
 from .account import Account
@@ -51,7 +52,17 @@ class SupervisedSearch(Search):
         # How long a user's own code takes is unknown. Either way the result is the same.
         ours = all(it.built_in for it in self.operators["refine"] + self.operators["fitness"])
         depth = self.config.depth if self.operators["refine"] else 1
-        return ours and depth * self.folds[0].most_work < _BRIEF_WORK
+        fold = self.folds[0]
+        return (
+            ours
+            and depth * fold.step_work(fold.max_units, fold.norms[-1], fold.rows.X.shape[1]) < _BRIEF_WORK
+        )
+
+    def is_plain(self, hall: list[Candidate]) -> bool:
+        """If a network of one unit, which is next to linear, does about as well on validation rows as any."""
+        ones = [candidate.loss for candidate in hall if candidate.size == 1 < self.pooled.max_units]
+        close = bool(ones) and hall[0].loss > (1 - tuning.LEAD_OVER_SIMPLEST) * min(ones)
+        return close and self.patience == tuning.PATIENCE_VALIDATED
 
     @cached_property
     def held_rows(self) -> Rows:
@@ -68,7 +79,7 @@ class SupervisedSearch(Search):
         for candidate, vote in votes.items():
             pairs = zip(candidate.members, self.folds, strict=True)
             total += vote * np.concatenate(
-                [it.outputs(fold.validation.X) for it, fold in pairs if fold.validation]
+                [fold.answers(it, fold.validation.X) for it, fold in pairs if fold.validation]
             )
         return total
 
@@ -78,7 +89,8 @@ class SupervisedSearch(Search):
         if self.pooled is self.whole:
             return finalist
         # On a copy of the problem, so that its tiles are freed on return.
-        task = finalist.network, -(-self.config.depth // 2), rng, replace(self.whole)
+        problem = replace(self.whole, scaling=finalist.network.scaling, own_warps=False)
+        task = finalist.network, -(-self.config.depth // 2), rng, problem
         with open_workers(1, self.evaluator, self.halt) as here:
             return finalist._replace(network=here.run(refined, [task])[0])
 
@@ -94,6 +106,16 @@ class SupervisedSearch(Search):
             self._outskirts.settle(network, error / spread if error is not None and spread else None)
         return network
 
+    def _floored(self, target: Target, error: float) -> Target:
+        """Counts and amounts are never negative. That matters if several lie within the error of zero."""
+        if target.labels is not None or not self.validated or self.config.extrapolation != "trend":
+            return target
+        values = self.data.target.values(self.data.rows.Y.copy())
+        stops = (values.min(axis=0) > -1e-9 * target.scale) & (
+            (values < 2 * error).sum(axis=0) >= tuning.ROWS_AT_FLOOR
+        )
+        return replace(target, floor=np.where(stops, 0.0, target.floor))
+
     def conclude(self, finalists: list[Finalist]) -> tuple[list[FrontRow], Account]:
         rows = [self.row(finalist) for finalist in finalists]
         for finalist, (network, *_) in zip(finalists, rows, strict=True):
@@ -108,9 +130,8 @@ class SupervisedSearch(Search):
         network, votes = finalist
         network = network.as_network() if isinstance(network, Individual) else network.with_arrays()
         # A remote worker's network comes with copies of these.
-        network.scaling, network.target, network.columns = (
-            self.data.scaling,
-            self.data.target,
+        network.target, network.columns = (
+            replace(self.data.target, bend=network.target.bend),
             self.data.columns,
         )
         candidate, loss = max(votes, key=votes.__getitem__), self.whole.loss
@@ -118,8 +139,11 @@ class SupervisedSearch(Search):
         if len(votes) > 1:
             joint, error = loss.score(self.held_outputs(votes), self.held_rows, self.data.target)
             objectives = objectives if self.config.has_own_fitness else (joint,)
+        network.target = self._floored(network.target, error)
         self.extend(network, error if self.validated else None)
-        training = loss.score(network.outputs(self.data.rows.X), self.data.rows, self.data.target).error
+        training = loss.score(
+            conclusion.answers(self, network, self.data.rows.X), self.data.rows, self.data.target
+        ).error
         return FrontRow(
             network, training, error if self.validated else None, with_size(objectives, network.n_units)
         )

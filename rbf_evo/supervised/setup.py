@@ -16,7 +16,8 @@ from . import automatic
 from .dataset import Rows, make_dataset
 from .frame import Frame
 from .kriging import setup as kriging
-from .losses import loss_for
+from .inputs import Inputs
+from .losses import loss_for, other_losses
 from .problem import Problem
 from .search import SupervisedSearch
 from .splits import make_folds
@@ -55,9 +56,16 @@ def prepare(
     evidence = data.rows.evidence
     if not splits and config.validation is None and data.task == "classification":
         evidence = max(evidence, data.rows.weights.sum())  # In a table of cases, every repeat counts.
+    config = automatic.after_splitting(config, bool(splits))
+    judged = automatic.has_free_genes(config, bool(splits))
+    inputs = Inputs.of(data.rows, data.scaling, data.columns)
     whole = Problem(
         rows=data.rows,
-        scaling=data.scaling,
+        inputs=inputs,
+        scaling=inputs.first_scaling,
+        curved=judged and config.scaling == "robust",
+        other_activations=tuning.ACTIVATIONS if judged and config.activation is None else (),
+        other_losses=other_losses(data.rows, data.target) if judged and config.loss is None else {},
         target=data.target,
         columns=data.columns,
         loss=loss_for(config.loss, data.target),
@@ -83,7 +91,16 @@ def prepare(
     def on(rows: Rows, held: Rows | None = None) -> Problem:
         # One heavy row must not decide a fold's score.
         validation = held and Rows(held.X, held.Y, held.tempered_weights)
-        return replace(whole, rows=rows, validation=validation, evidence=rows.evidence, calibrated=not held)
+        own = replace(inputs, rows=rows)
+        return replace(
+            whole,
+            rows=rows,
+            inputs=own,
+            scaling=own.first_scaling,
+            validation=validation,
+            evidence=rows.evidence,
+            calibrated=not held,
+        )
 
     used = np.sort(np.concatenate(splits[0])) if splits else np.arange(n)
     pooled = whole if len(used) == n else on(data.rows[used])
@@ -111,7 +128,7 @@ def _check_memory(config: Config, problem: Problem, folds: int) -> None:
         * h
         * (norm + d + m)
         + 128 * feature_count(d, norm // 2),
-        "units or fewer inputs": 4 * (3 * h + d) ** 2,
+        "units or fewer inputs": 4 * (3 * h + min(d, n)) ** 2,
         "rows": n * (4 * d + 4 * m),
     }
     needed, limit = 8 * sum(needs.values()), usable_memory()

@@ -22,7 +22,7 @@ def loss_and_gradient(problem: Problem, individual: Individual) -> tuple[float, 
     """See `Problem.loss_and_gradient`."""
     plain = deepcopy(individual)
     plain.sharpness = 1.0
-    packed = Packed(problem.with_settings(regularization=0.0), plain)
+    packed = Packed(problem.with_settings(regularization=0.0), plain, every_input=True)
     packed.objective.ridge[:] = 0.0
     by_parameter = np.empty_like(packed.parameters)
     value = evaluate(packed.objective, packed.parameters, by_parameter, False)
@@ -32,11 +32,10 @@ def loss_and_gradient(problem: Problem, individual: Individual) -> tuple[float, 
     (h, d), centers, factors = plain.centers.shape, plain.centers, plain.factors()
     mass, first, second = np.split(packed.objective.coefficients[1], [1, 1 + d], axis=1)
     if plain.norm == "full":
-        scatter = np.empty((h, d * d))
-        for places in triangle(d):
-            scatter[:, places] = second
+        scatter, (rows, columns) = np.empty((h, d, d)), triangle(d)
+        scatter[:, rows, columns] = scatter[:, columns, rows] = second
         cross = (first - mass / 2 * centers)[:, :, None] * centers[:, None]
-        by_factor = 2 * factors @ (scatter.reshape(h, d, d) - cross - cross.mT)
+        by_factor = 2 * factors @ (scatter - cross - cross.mT)
     else:
         by_factor = 2 * factors * (second - (2 * first - mass * centers) * centers)
     plain.centers, packed.parameters = packed.units(by_parameter)[:, :d], by_parameter

@@ -61,7 +61,8 @@ def _with_remote_rows(data: Dataset, folds: list[tuple[Indices, Indices]]) -> li
 
 
 def _is_table_of_cases(data: Dataset) -> bool:
-    """Whether the inputs take very few values, or the data is a whole truth table, much repeated.
+    """Whether the inputs take very few values, are little more than one category, or are a whole truth
+    table, much repeated.
 
     New rows will then repeat these inputs, and holding one out would test the wrong thing: no three
     rows of XOR predict the fourth.
@@ -69,7 +70,8 @@ def _is_table_of_cases(data: Dataset) -> bool:
     if data.grouped:
         return False
     distinct = data.groups.max() + 1
-    if distinct < FEWEST_GROUPS:
+    codes = 0 if data.columns is None else max(data.columns.codes)
+    if distinct < FEWEST_GROUPS or (distinct <= 2 * codes and data.rows.weights.sum() >= 2 * distinct):
         return True
     if data.target.labels is None or len(data.rows) != distinct or data.rows.weights.min() < 4:
         return False

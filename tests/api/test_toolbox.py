@@ -158,11 +158,11 @@ def test_an_individual_of_another_problem_is_refused(wave, toolbox):
 
 def test_penalties_decorate_evaluate_for_any_number_of_objectives(wave):
     toolbox = make_toolbox(*wave, EXACT.replace(fitness=lambda it: (1, 2, len(it))))
-    small, large = toolbox.individual(9), toolbox.individual(0)
+    small, large = toolbox.individual(2), toolbox.individual(0)
     toolbox.decorate("evaluate", tools.DeltaPenalty(lambda it: len(it) < 4, 50, len))
     assert (toolbox.evaluate(small), toolbox.evaluate(large)) == ((1, 2, 1), (58, 58, 58))
     toolbox = make_toolbox(*wave, EXACT)
-    small, large = toolbox.individual(9), toolbox.individual(0)
+    small, large = toolbox.individual(2), toolbox.individual(0)
     expected = toolbox.evaluate(small)
     toolbox.decorate("evaluate", tools.ClosestValidPenalty(lambda it: len(it) < 4, lambda it: small, 1))
     assert toolbox.evaluate(large) == expected

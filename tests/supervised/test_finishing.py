@@ -50,7 +50,7 @@ def test_a_student_answers_like_the_committee_and_not_like_one_teacher(wave, rng
     X, y = wave
     search, other = (prepare(X, target, QUICK.replace(depth=60), 0) for target in (y, np.cos(2 * X[:, 2])))
     teachers = [fitted(it.pooled, rng, 4) for it in (search, other)]
-    ending = Ending(search, [candidate(teachers[:1])], Workers(search.evaluator))
+    ending = Ending(search, [candidate(teachers[:1])], Workers(search.evaluator), 1e9, 0)
     student, fresh = distil(search.pooled, ending, teachers, [0.7, 0.3], 0.01), rng.uniform(-2, 2, (500, 3))
     mean = 0.7 * teachers[0].outputs(fresh) + 0.3 * teachers[1].outputs(fresh)
     assert student.n_units <= 8

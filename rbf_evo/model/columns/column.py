@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from pandas import Series
 
 KINDS = ("number", "flag", "date", "category")
-MOST_ONE_HOT = 8
+MOST_ONE_HOT = 3
 _EXPECTED = {"number": "numbers", "flag": "true or false", "date": "dates such as 2024-01-31"}
 _CYCLES = {DAY: "time of day", WEEK: "weekday", YEAR: "season"}
 #: What an input takes from its column, where it is not the test for one level.
