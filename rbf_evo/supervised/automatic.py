@@ -101,7 +101,7 @@ def _mutations(config: Config, problem: Problem, validated: bool) -> list[Operat
         "split_unit": 1 - tuned,
         "move_centers": max(1 - tuned, unrefined),
         "scale_widths": max(1 - tuned, unrefined),
-        "perturb_norms": unrefined and shaped,
+        "perturb_norms": 2 * unrefined * shaped,
         "perturb_weights": unrefined,
     }
     return [Operator(name, float(share)) for name, share in shares.items() if share]
