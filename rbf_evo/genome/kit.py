@@ -226,6 +226,12 @@ class Kit(ABC):
         if NORMS.index(found) > NORMS.index(individual.norm):
             individual.set_factors(individual.factors())
 
+    def repaired(self, individual: Individual, rng: Generator) -> tuple[Individual]:
+        """What a mutation returns after a change that the weights must follow."""
+        self.fit_size(individual, rng)
+        self.solve_weights(individual)
+        return (individual,)
+
     def fit_size(self, individual: Individual, rng: Generator) -> bool:
         """Drop or add units until the size is allowed, and say whether any were."""
         size = individual.n_units

@@ -5,9 +5,9 @@ from numpy.random import Generator
 
 from .. import tuning
 from ..genome.individual import Individual, Shrinkage
+from ..genome.kit import Kit, usual_width
 from ..supervised.kriging import variation
 from ..supervised.kriging.problem import kriging_problem
-from ..genome.kit import Kit, usual_width
 
 
 def varied(

@@ -15,8 +15,8 @@ from ..settings.config import LEAVE_ONE_OUT, Config
 from . import automatic
 from .dataset import Rows, make_dataset
 from .frame import Frame
-from .kriging import setup as kriging
 from .inputs import Inputs
+from .kriging import setup as kriging
 from .losses import loss_for, other_losses
 from .problem import Problem
 from .search import SupervisedSearch
