@@ -33,7 +33,7 @@ def refit(individuals: Sequence[Individual], *, ending: Ending, tolerance: float
         front.pop()
     chosen, depth = front.pop(), problem.depth
     if isinstance(problem, Problem):
-        depth = ending.affordable(problem.step_work_of(chosen.lead), tuning.REFITTING)
+        depth = ending.affordable(problem.cost_of_step_on(chosen.lead), tuning.REFITTING)
     # The chosen one first: it takes longest, and the others fill the remaining workers.
     network, *others = ending.refine_all([(chosen.lead, depth), *_brief(ending, front)])
     return _finalists(ending, front, others, Finalist(network, {chosen: 1.0}))
@@ -55,7 +55,7 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
     committee = form_committee(search, hall)
     voters = sorted(committee.votes, key=lambda it: -it.size * committee.votes[it])
     members = [member for it in voters for member in it.members]
-    depth = ending.affordable(sum(map(search.pooled.step_work_of, members)), tuning.TEACHING)
+    depth = ending.affordable(sum(map(search.pooled.cost_of_step_on, members)), tuning.TEACHING)
     teachers = ending.refine_all((member, depth) for member in members)
     votes = [committee.votes[it] / len(it.members) for it in voters for _ in it.members]
     loss = committee.score.loss if search.pooled.is_classification else noise

@@ -55,7 +55,7 @@ def distil(
             break
         if size == most or len(options) == 1 or options[-1][0] < tuning.HOPELESS * tolerance:
             student = _pupil(lesson.with_settings(min_units=size, max_units=size), teachers, noise, rng)
-            cost = lesson.step_work(most, student.norm, len(student.used_inputs))
+            cost = lesson.cost_of_step(most, student.norm, len(student.used_inputs))
             depth = ending.affordable(cost, tuning.STUDYING)
             (student,) = ending.refine_all([(student, depth)], lesson)
             options.append((gap(student), student))

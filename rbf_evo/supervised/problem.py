@@ -140,15 +140,15 @@ class Problem(Kit):
             chances = chances / np.sqrt(np.bincount(classes, chances))[classes]
         return chances
 
-    def step_work(self, units: int, norm: str, inputs: int) -> float:
+    def cost_of_step(self, units: int, norm: str, inputs: int) -> float:
         """The cost of one step of local search on a network of that shape."""
         features = feature_count(inputs, inputs * (inputs + 1) // 2 if norm == "full" else inputs)
         return work_of(
             len(self.rows), units, features, units + min(inputs, len(self.rows)) + 1, self.rows.Y.shape[1]
         )
 
-    def step_work_of(self, individual: Individual) -> float:
-        return self.step_work(individual.n_units, individual.norm, len(individual.used_inputs))
+    def cost_of_step_on(self, individual: Individual) -> float:
+        return self.cost_of_step(individual.n_units, individual.norm, len(individual.used_inputs))
 
     def scoring_work(self, individual: Individual) -> float:
         return super().scoring_work(individual) + 50.0 * len(self.rows) * individual.n_units

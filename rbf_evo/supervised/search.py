@@ -55,7 +55,7 @@ class SupervisedSearch(Search):
         fold = self.folds[0]
         return (
             ours
-            and depth * fold.step_work(fold.max_units, fold.norms[-1], fold.rows.X.shape[1]) < _BRIEF_WORK
+            and depth * fold.cost_of_step(fold.max_units, fold.norms[-1], fold.rows.X.shape[1]) < _BRIEF_WORK
         )
 
     def is_plain(self, hall: list[Candidate]) -> bool:

@@ -114,7 +114,7 @@ def _obstacle(config: Config, data: Dataset) -> str | None:
         <= tuning.MOST_KRIGING_ROWS,
         "needs a target that varies": np.ptp(data.rows.Y, axis=0).any(),
         "takes no column of many categories": not (data.columns and data.columns.codes.any()),
-        "needs loss='squared'": config.loss == "squared",
+        "needs loss='squared'": config.loss in (None, "squared"),
         "needs the bias and the linear term": config.bias and config.linear,
         "finds the noise by itself, and needs regularization=1": config.regularization == 1,
         "needs a norm that is diagonal or full": config.norm != "euclidean",
