@@ -73,7 +73,7 @@ class KrigingProblem(Problem):
 
     def with_kernel(self, kernel: Kernel) -> Individual:
         """An individual whose arrays are left for `solve_weights` or `fit_kernel`."""
-        individual = Kit.new_individual(self, np.zeros((1, len(kernel.scales))))
+        individual = self.blank_individual(np.zeros((1, len(kernel.scales))))
         individual.kernel = kernel
         return individual
 
