@@ -131,7 +131,7 @@ class Design:
         ranks = (ranks - n / 2) / (ranks.std(axis=0) + 1e-9)
         scores = rng.normal(size=(count, n)) @ ranks / n**0.5 + 0.3 * rng.normal(size=(count, Z.shape[1]))
         places = (scores.argsort(axis=0).argsort(axis=0) + rng.random(scores.shape)) / count * (n + 1)
-        gap = (ordered[-1] - ordered[0]) / n * self.varied
+        gap = (ordered[-1] - ordered[0]) / (2 * n) * self.varied
         knots = np.vstack([ordered[0] - gap, ordered, ordered[-1] + gap])
         columns = [np.interp(at, np.arange(n + 2), it) for at, it in zip(places.T, knots.T, strict=True)]
         # Or a row of flags and codes would come back as it is.
