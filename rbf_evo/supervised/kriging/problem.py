@@ -142,6 +142,9 @@ class KrigingProblem(Problem):
                 )
         individual.check()
 
+    def seen_by(self, individual: Individual) -> Self:
+        return self  # An individual's scaling follows from its kernel.
+
     def fit_size(self, individual: Individual, rng: Generator) -> bool:
         return False  # The size follows from the kernel, within the limits.
 

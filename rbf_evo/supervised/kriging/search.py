@@ -99,6 +99,7 @@ class KrigingSearch(SupervisedSearch):
         objectives = (
             best.objectives if self.config.has_own_fitness else (best.loss * (error / own if own else 1),)
         )
+        network.target = self._floored(network.target, error)
         self.extend(network, error)
         training = self.whole.loss.score(self._answers(network, rows.X), rows, self.data.target).error
         return FrontRow(network, training, error, with_size(objectives, network.n_units))
