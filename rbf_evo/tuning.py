@@ -153,15 +153,23 @@ TRAIN_DEPTH = 5
 #: The calls in one of its batches. Larger ones were no better on any control task, and slower on the easy.
 SAMPLES = 12
 #: How far a unit's weight, a slope (per deviation of its input) and the bias may go for their effect.
-WEIGHT_REACH = (7.0, 0.9, 1.1)
+UNIT_REACH, SLOPE_REACH, BIAS_REACH = 7.0, 0.9, 0.6
+#: Past this many inputs, most random changes of the units only harm. Their reach then starts smaller, by
+#: the cube of the ratio, and grows by this factor from child to child: the linear gains come first.
+FEW_INPUTS, REACH_GROWTH = 3, 1.07
 #: In scaled space. An input that has hardly varied yet must not get huge slopes, or needles for units.
 LEAST_SPREAD = 0.35
 #: A combination of weights with a smaller share of a full effect is left out, as are any past this many.
-WEAKEST_EFFECT, MOST_COORDINATES = 0.02, 80
-#: The random changes of shape in each search, and the most that one step along one may deform the units.
-SHAPE_CHANGES, MOST_DEFORMATION = 3, 0.05
+WEAKEST_EFFECT, MOST_COORDINATES = 1e-4, 80
+#: The random changes of shape in each search; their effect, against that of a combination of weights; and
+#: the most that one step along one may deform the units.
+SHAPE_CHANGES, SHAPE_EFFECT, MOST_DEFORMATION = 3, 0.3, 0.05
 #: A child's step is scattered by this much in its logarithm, so that selection has a say in it.
 STEP_SCATTER = 0.1
+#: The step adapts this much more slowly than DEAP's. Where actions saturate, it would run away.
+STEP_DAMPING = 4.0
+#: The share of the outputs' random swelling that is taken back, and the most that one batch shrinks them.
+PULL, MOST_PULL = 1.5, 0.03
 #: The step grows by this factor after a batch of equal values, up to this many times the outputs' size.
 PLATEAU_GROWTH, LARGEST_STEP = 1.3, 10.0
 

@@ -20,6 +20,7 @@ from ..model.file import load
 from ..runtime.workers import check_workers
 from ..settings.config import Config
 from ..settings.operator import STAGES
+from ..simulated.objective import Objective
 from .evolve import evolve
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ _DATA_KEYS = {
     "skip": ((int,), "a whole number of rows"),
 }
 _RUN_KEYS = {
+    "objective": _TEXT,
     "seed": _NUMBER,
     "generations": _NUMBER,
     "evaluations": _NUMBER,
@@ -87,12 +89,22 @@ class Settings:
             self, config=config, data=changed(self.data, _DATA_KEYS), run=changed(self.run, _RUN_KEYS)
         )
 
-    def evolve(self, X: Any, y: ArrayLike | None = None, **arguments: Any) -> Result:
-        """`rbf_evo.evolve` on X (n, d) and y (n,) or (n, m). `arguments` win, but callbacks add up."""
+    def evolve(self, X: Any = None, y: ArrayLike | None = None, **arguments: Any) -> Result:
+        """`rbf_evo.evolve` on X (n, d) and y (n,) or (n, m), or on an objective: by default the file's.
+
+        `arguments` win, but callbacks add up.
+        """
+        run = dict(self.run)
+        if (name := run.pop("objective", None)) is not None:
+            if X is not None or self.data:
+                raise ValueError(f"the settings have objective = {name!r}, which takes the place of data")
+            X = _objective(name)
+        elif X is None:
+            raise ValueError('give X and y, or an Objective; or set objective = "module:name"')
         callbacks = [*map(_callback, self.run.get("callbacks", ())), *arguments.pop("callbacks", ())]
         initial = [load(path) for path in self.run.get("initial", ())]
         stats = resolve_name(self.run["stats"]) if "stats" in self.run else None
-        arguments = {"config": self.config, **self.run, "initial": initial, "stats": stats, **arguments}
+        arguments = {"config": self.config, **run, "initial": initial, "stats": stats, **arguments}
         arguments["callbacks"] = callbacks
         return evolve(X, y, **arguments)
 
@@ -147,6 +159,8 @@ def read_config(path: str | os.PathLike[str]) -> Settings:
         homes = [_import(module, folders) for module in _modules(values)]
         for name in values.get("callbacks", ()):
             _callback(name)
+        if "objective" in values:
+            _objective(values["objective"])
         return Settings(import_from=tuple(dict.fromkeys(filter(None, homes)))).replace(**values)
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
@@ -184,7 +198,7 @@ def _seen_from(folder: str | os.PathLike[str], path: str) -> str:
 
 def _modules(values: dict[str, Any]) -> Iterator[str]:
     """The module of each "module:function"."""
-    for setting in map(values.get, [*STAGES, "callbacks", "stats"]):
+    for setting in map(values.get, [*STAGES, "callbacks", "stats", "objective"]):
         for item in setting if isinstance(setting, list) else [setting]:
             name = item.get("name") if isinstance(item, dict) else item
             if isinstance(name, str) and ":" in name:
@@ -211,6 +225,14 @@ def _import(module: str, folders: list[str]) -> str | None:
     finally:
         sys.path = usual_path
     return home
+
+
+def _objective(name: str) -> Objective:
+    module, _, path = name.partition(":")
+    found = getattr(import_module(module), path, None) if path else None
+    if not isinstance(found, Objective):
+        raise ValueError(f"objective must be the 'module:name' of an rbf_evo.Objective, and {name!r} is not")
+    return found
 
 
 def _callback(name: str) -> Callable[..., Any]:

@@ -15,7 +15,7 @@ from ..study.compare import compare
 from .output import as_text, say, write_csv
 from .parser import COLUMNS, READING, given
 
-_NOT_COMPARED = ("validation_data", "initial")
+_NOT_COMPARED = ("objective", "validation_data", "initial")
 _OPTIONS = ("seeds", "work", "generations", "evaluations", "max_time", "test_share", "metric")
 
 

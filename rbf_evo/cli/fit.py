@@ -2,6 +2,7 @@
 
 import warnings
 from argparse import Namespace
+from functools import partial
 from pathlib import Path
 
 from ..api.config_file import Settings, read_config
@@ -23,8 +24,10 @@ def run(arguments: Namespace) -> None:
     settings = settings.replace(**given(arguments, *COLUMNS, *READING, *_RUN))
     folder = RunFolder(Path(arguments.out))
     warnings.simplefilter("ignore", CellWarning)  # The notes say the same, once.
-    data = settings.read(arguments.data)
-    notes = list(data.notes)
+    if (arguments.data is None) != ("objective" in settings.run):
+        raise ValueError('give either DATA or a --config that has objective = "module:name"')
+    data = None if arguments.data is None else settings.read(arguments.data)
+    notes = list(data.notes) if data else []
     if "checkpoint" in settings.run:
         notes.append(f"the config's checkpoint is not used: this run's is {folder.checkpoint.path}")
     with folder:
@@ -34,14 +37,15 @@ def run(arguments: Namespace) -> None:
         result = _evolve(settings, data, folder, notes)
         folder.save(result)
         folder.write("config.toml", lambda: _repeating(settings, result, folder.path))
-        folder.write("report.html", lambda: _report(arguments, settings, result, data))
+        if data:
+            folder.write("report.html", lambda: _report(arguments, settings, result, data))
     print(result, flush=True)
     if folder.failures:
         raise OSError(
             f"could not write {'; '.join(folder.failures)}. All else is in {folder.path}, "
             "and the same command tries again"
         )
-    say(f"wrote {folder.path / 'model.json'} and {folder.path / 'report.html'}")
+    say(f"wrote {folder.path / 'model.json'}" + f" and {folder.path / 'report.html'}" * bool(data))
 
 
 def _report(arguments: Namespace, settings: Settings, result: Result, data: TrainingData) -> str:
@@ -52,7 +56,7 @@ def _report(arguments: Namespace, settings: Settings, result: Result, data: Trai
     return report.page(Path(arguments.data).name, result, data, toml, pictures)
 
 
-def _evolve(settings: Settings, data: TrainingData, folder: RunFolder, notes: list[str]) -> Result:
+def _evolve(settings: Settings, data: TrainingData | None, folder: RunFolder, notes: list[str]) -> Result:
     unsaid = [*notes, f"resuming the run in {folder.path}"] if folder.resumed else []
     reached = 0
 
@@ -63,7 +67,9 @@ def _evolve(settings: Settings, data: TrainingData, folder: RunFolder, notes: li
         unsaid.clear()
 
     try:
-        result = settings.fit(data, checkpoint=folder.checkpoint, callbacks=[watch])
+        result = (partial(settings.fit, data) if data else settings.evolve)(
+            checkpoint=folder.checkpoint, callbacks=[watch]
+        )
     except (ValueError, TypeError, MemoryError, OSError, ImportError, OperatorError) as error:
         if not reached:  # Nothing is lost, and the mended command can use the folder.
             folder.discard()
@@ -84,7 +90,8 @@ def _repeating(settings: Settings, result: Result, folder: Path) -> str:
         workers=None,
         checkpoint=None,
     )
-    heading = "# To repeat this run: rbf-evo fit DATA --config THIS_FILE --out NEW_FOLDER\n"
+    source = "" if "objective" in settings.run else "DATA "
+    heading = f"# To repeat this run: rbf-evo fit {source}--config THIS_FILE --out NEW_FOLDER\n"
     if "max_time" in settings.run:
         heading += f"# It had max_time = {settings.run['max_time']}, which `generations` stands in for.\n"
     return heading + settled.to_toml(folder)

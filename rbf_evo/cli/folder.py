@@ -103,6 +103,7 @@ def _front_names(result: Result) -> Iterator[str]:
 def _history(result: Result) -> str:
     rows = "training" if result.rows[0].validation_error is None else "validation"
     names = {"gen": "generation", "nevals": "evaluations", "error": f"{rows}_error"}
+    names |= {"error": "cost"} if result.rows[0].training_error is None else {}
     names |= {key: f"{key}_fitness" for key in ("min", "avg", "max", "best")}
     chapters = result.logbook.chapters  # Those of a MultiStatistics.
     columns = {

@@ -63,10 +63,11 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     parser.description = (
         "Evolve networks for a data file, and print the best one of each size.\n"
         "DIR gets model.json, front/, report.html, history.csv, config.toml and a checkpoint.\n"
-        "The same command resumes the run, and a larger budget extends it."
+        "The same command resumes the run, and a larger budget extends it.\n"
+        "With an `objective` in the config, there is no DATA and no report."
     )
     parser.epilog = "example:\n  rbf-evo fit houses.csv --target price --drop street --out run"
-    _training_file(parser)
+    _training_file(parser, "?")
     add = parser.add_argument
     add("--out", metavar="DIR", required=True, help="a new or empty folder, or that of the run to resume")
     add("--config", metavar="TOML", help="a file of settings; options given here win over it")
@@ -176,8 +177,10 @@ def _model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", type=model_file, help="a model file, or a run's folder")
 
 
-def _training_file(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="CSV, TSV or other delimited text, Excel, ARFF or KEEL")
+def _training_file(parser: argparse.ArgumentParser, count: str | None = None) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", nargs=count, help="CSV, TSV or other delimited text, Excel, ARFF or KEEL"
+    )
     about = "COLUMN is a name, or a number from 1. For several, repeat the option or put commas between them."
     add = parser.add_argument_group("columns", about).add_argument
     add("--target", metavar="COLUMN", action="append", help="what to predict (default: the last column)")

@@ -27,11 +27,12 @@ _NUDGE = 1e-4
 
 
 class Learned(NamedTuple):
-    """`step` is a sample's root mean square change of the outputs. The r combinations of weights had the
-    `effects` (k, r) at the raw `places` (k, d). With m outputs, `covariance` is (rm, rm), and the two
-    evolution `paths` are (2, rm)."""
+    """`step` is a sample's root mean square change of the outputs, and `reach` how far the units' weights
+    may go for it. The r combinations of weights had the `effects` (k, r) at the raw `places` (k, d).
+    With m outputs, `covariance` is (rm, rm), and the two evolution `paths` are (2, rm)."""
 
     step: float
+    reach: float
     places: Floats
     effects: Floats
     covariance: Floats
@@ -69,19 +70,23 @@ def evolution_strategy(
     learned: Learned | None = vars(individual).pop("strategy", None)
     step = learned.step * rng.lognormal(0, tuning.STEP_SCATTER) if learned else first_step
     places, m = problem.places(individual), len(individual.bias)
-    combinations, effects = _combinations(individual, places, rng)
-    outputs = individual.outputs(places)
+    reach = learned.reach * tuning.REACH_GROWTH if learned else _first_reach(individual, step)
+    reach = min(reach, tuning.UNIT_REACH)
+    combinations, effects = _combinations(individual, places, reach, rng)
+    outputs, basis = individual.outputs(places), _basis(individual, places)
     largest = tuning.LARGEST_STEP * max(first_step, _size(outputs))
-    shapes = _shape_changes(individual, places, outputs, step, _size(effects), rng)
+    shapes = _shape_changes(individual, places, outputs, step, tuning.SHAPE_EFFECT * _size(effects), rng)
     count = effects.shape[1] * m
     strategy = _strategy(count + len(shapes), step, pairs, rng)
     if learned:
         _inherit(strategy, learned, _basis(individual, learned.places) @ combinations, m)
     shape, weights = individual.to_vector(_SHAPE), individual.to_vector("weights")
 
+    def moved(point: Floats) -> Floats:
+        return weights + (combinations @ point[:count].reshape(-1, m)).ravel()
+
     def move(network: Individual, point: Floats) -> Individual:
-        change = combinations @ point[:count].reshape(-1, m)
-        vector = np.concatenate([shape + point[count:] @ shapes, weights + change.ravel()])
+        vector = np.concatenate([shape + point[count:] @ shapes, moved(point)])
         network.set_vector(vector, (*_SHAPE, "weights"))
         return network
 
@@ -99,13 +104,17 @@ def evolution_strategy(
                 taste = rng.dirichlet(np.full(values.shape[1], 0.5))
             ranks = (values[:, None] > values).sum(axis=1) @ taste
             strategy.update([_winner(points[pair::pairs], ranks[pair::pairs]) for pair in range(pairs)])
+            # Random steps alone would swell the outputs until all actions saturate. This takes that back.
+            size = _size(basis @ moved(strategy.centroid).reshape(-1, m))
+            swelling = strategy.sigma**2 / strategy.mueff / (size**2 + 1e-300)
+            weights = weights - min(tuning.PULL * swelling / 2, tuning.MOST_PULL) * moved(strategy.centroid)
         strategy.sigma = min(max(strategy.sigma, 1e-12 * first_step), largest)
     move(individual, strategy.centroid)
     # The covariance's size moves into the step, where a child's new coordinates share it.
     scale = np.trace(strategy.C[:count, :count]) / count
     paths = np.array([strategy.ps, strategy.pc / scale**0.5])[:, :count]
     vars(individual)["strategy"] = Learned(
-        float(strategy.sigma * scale**0.5), places, effects, strategy.C[:count, :count] / scale, paths
+        float(strategy.sigma * scale**0.5), reach, places, effects, strategy.C[:count, :count] / scale, paths
     )
     return (individual,)
 
@@ -113,6 +122,7 @@ def evolution_strategy(
 def _strategy(size: int, step: float, pairs: int, rng: Generator) -> cma.Strategy:
     strategy = cma.Strategy(np.zeros(size), step, lambda_=2 * pairs, mu=pairs)
     strategy.ps = rng.normal(size=size)  # As under random selection. An empty path would shrink the step.
+    strategy.damps *= tuning.STEP_DAMPING
     strategy.update_count = 1000  # So the path is not taken for one that is still filling.
     return strategy
 
@@ -145,7 +155,15 @@ def _basis(individual: Individual, places: Floats) -> Floats:
     return individual.basis(places)[0][:, flat.free_columns(individual)]
 
 
-def _combinations(individual: Individual, places: Floats, rng: Generator) -> tuple[Floats, Floats]:
+def _first_reach(individual: Individual, step: float) -> float:
+    """Units that have been fitted already may move by as much as they weigh."""
+    usual = tuning.UNIT_REACH * (tuning.FEW_INPUTS / individual.n_inputs) ** 3
+    return max(usual, _size(individual.weights) / (step + 1e-300))
+
+
+def _combinations(
+    individual: Individual, places: Floats, unit_reach: float, rng: Generator
+) -> tuple[Floats, Floats]:
     """Combinations (w, r) of one output's weights, and their effects (k, r), whose mean squares add up to 1.
 
     They are drawn as from the posterior of a ridge regression on the places: an effect that only large
@@ -153,9 +171,9 @@ def _combinations(individual: Individual, places: Floats, rng: Generator) -> tup
     """
     basis, h = individual.basis(places)[0], individual.n_units
     spreads = np.sqrt(basis[:, h:-1].var(axis=0) + tuning.LEAST_SPREAD**2)
-    unit, slope, bias = tuning.WEIGHT_REACH
     free = flat.free_columns(individual)
-    reach, basis = np.concatenate([np.full(h, unit), slope / spreads, [bias]])[free], basis[:, free]
+    reach = np.concatenate([np.full(h, unit_reach), tuning.SLOPE_REACH / spreads, [tuning.BIAS_REACH]])
+    reach, basis = reach[free], basis[:, free]
     strengths, axes = np.linalg.eigh((basis * reach).T @ (basis * reach) / len(basis))
     kept = np.flatnonzero(strengths >= min(tuning.WEAKEST_EFFECT, strengths[-1]))
     # The rest wait for another child. DEAP's update takes time in the cube of the size.

@@ -19,7 +19,7 @@ DEPTH, TRIALS = 96, 3
 GRACE = 3
 #: The evolution strategy's first step, as the root mean square change of the outputs. Much of it is
 #: lost where an action saturates, and smaller ones stay in the first basin.
-FIRST_STEP = 2.6
+FIRST_STEP = 2.0
 #: The inputs that a network remembers, and the share of them that each episode's worth replaces.
 MEMORY, RENEWED = 160, 0.6
 #: A new unit's width in each input, as a share of the typical distance between remembered inputs, and

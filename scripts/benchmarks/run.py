@@ -11,7 +11,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
-SUITES = ["accuracy", "evolution", "beyond", "designs", "kernels", "interfaces", "reading", "scaling"]
+SUITES = [
+    "accuracy",
+    "evolution",
+    "beyond",
+    "designs",
+    "control",
+    "kernels",
+    "interfaces",
+    "reading",
+    "scaling",
+]
 ONE_CORE = ["kernels", "interfaces", "reading"]
 
 
