@@ -21,7 +21,7 @@ FIRST_ROUND_GAIN = 0.2
 class Patience(NamedTuple):
     """A run with no budget stops once `generations` have gained under the share `gain`.
 
-    It also stops at `most_generations`, and past the second generation at `most_work` operations.
+    It also stops at `most_generations`, and past the first generation at `most_work` operations.
     """
 
     generations: int
@@ -31,7 +31,7 @@ class Patience(NamedTuple):
 
 
 #: Small gains on validation rows are mostly luck.
-PATIENCE_VALIDATED = Patience(1, 0.015, 20, 1.5e11)
+PATIENCE_VALIDATED = Patience(1, 0.015, 20, 1e11)
 #: The first generation is the last if its best is no more than this share ahead of its smallest network.
 LEAD_OVER_SIMPLEST = 0.025
 #: Where the fitness is itself the aim, every gain is real.
@@ -62,8 +62,9 @@ ACTIVATIONS = ("gaussian", "inverse_quadratic", "matern", "inverse_multiquadric"
 CHEAP_FULL_NORM = 12
 #: A first guess has a unit for every three rows at most, or it would start out fitting noise.
 ROWS_PER_UNIT = 3
-#: A first guess with a norm for each input takes the most telling inputs: one for every four rows at most.
-ROWS_PER_INPUT = 4
+#: A first guess with a norm for each input takes the most telling inputs: all that clearly tell
+#: anything, or else up to one for every four rows, and up to a hundred.
+ROWS_PER_INPUT, MOST_DOUBTFUL_INPUTS = 4, 100
 
 
 class Recipe(NamedTuple):

@@ -69,7 +69,7 @@ class Budget:
         span, gain, most, dear = search.patience
         if _stalled(records, span, gain, state.noisy) or (not done and search.is_plain(state.hall)):
             return "stagnation"
-        return "generations" if done >= most or (done >= 2 and work > dear) else None
+        return "generations" if done >= most or (done and work > dear) else None
 
 
 def _stalled(records: list[dict[str, Any]], generations: int, gain: float, noisy: bool) -> bool:

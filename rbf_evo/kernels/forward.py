@@ -100,7 +100,8 @@ def _distances(z: Floats, center: Floats, norm: Floats, factor: float, partial: 
     for i in range(0, d, 4):
         if sides == 1:
             c, a = _four(center, i, 1.0), _four(norm[0], i, factor)
-            for t in range(len(out)):
+            heeded = a[0] != 0.0 or a[1] != 0.0 or a[2] != 0.0 or a[3] != 0.0
+            for t in range(len(out) if heeded else 0):
                 w, x = a[0] * (z[i, t] - c[0]), a[1] * (z[i + 1, t] - c[1])
                 sums = w, x, a[2] * (z[i + 2, t] - c[2]), a[3] * (z[i + 3, t] - c[3])
                 out[t] = _add_four(out[t], sums, sums)

@@ -21,7 +21,10 @@ def varied(
     recipe = tuning.RECIPES[slot % len(tuning.RECIPES)]
     units = max(problem.min_units, round(recipe.size * problem.ample_units))
     order, count = problem.ranked_inputs() if screen else (np.arange(problem.X.shape[1]), 0)
-    most = max(2, count, 0 if recipe.screened else len(problem.X) // tuning.ROWS_PER_INPUT)
+    spare = (
+        0 if recipe.screened else min(len(problem.X) // tuning.ROWS_PER_INPUT, tuning.MOST_DOUBTFUL_INPUTS)
+    )
+    most = max(2, count, spare)
     norm = problem.nearest_norm(norm or recipe.norm)
     inputs = order[:most] if screen and norm != "euclidean" else order
     if norm == "full" and screen:

@@ -72,21 +72,16 @@ class Inputs:
             )
         return found
 
-    @cached_property
-    def knots(self) -> dict[int, Floats]:
-        """For each number with more than two values: quantiles of z, in which a repeated value counts
-        less."""
-        found = {}
-        Z = self.scaling.apply(self.rows.X[:: 1 + len(self.rows) // 20_000])[1]
-        for place in np.flatnonzero(self.codes == 0).tolist():
-            values, repeats = np.unique(Z[:, place], return_counts=True)
-            if len(values) > tuning.KNOTS:
-                ranks = np.sqrt(repeats).cumsum()
-                values = values[np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], tuning.KNOTS))]
-            values = values[np.append(True, np.diff(values) > 1e-6)]
-            if len(values) > 2:
-                found[place] = values
-        return found
+    def knots(self, place: int) -> Floats:
+        """Quantiles of an input's z, in which a repeated value counts less."""
+        cells = self.rows.X[:: 1 + len(self.rows) // 20_000, [place]]
+        values, repeats = np.unique(
+            Scaling(self.scaling.table[:, [place]]).apply(cells)[1], return_counts=True
+        )
+        if len(values) > tuning.KNOTS:
+            ranks = np.sqrt(repeats).cumsum()
+            values = values[np.searchsorted(ranks, np.linspace(ranks[0], ranks[-1], tuning.KNOTS))]
+        return values[np.append(True, np.diff(values) > 1e-6)]
 
     @cached_property
     def screen(self) -> Screen:
@@ -99,15 +94,10 @@ class Inputs:
         return -(-len(self.rows) // tuning.SCREEN_ROWS)
 
     def curves(self, places: Iterable[int], ranks: float) -> dict[int, Warp]:
-        """Curves for those of the inputs that can have one: straight at `ranks` 0, and to their ranks
+        """Curves for the numbers with more than two values: straight at `ranks` 0, and to their ranks
         at 1."""
-        straight = Warps.of(
-            {
-                k: Warp(self.knots[k], self.knots[k], np.ones_like(self.knots[k]))
-                for k in places
-                if k in self.knots
-            }
-        )
+        knots = {place: self.knots(place) for place in places if not self.codes[place]}
+        straight = Warps.of({k: Warp(it, it, np.ones_like(it)) for k, it in knots.items() if len(it) > 2})
         return from_parameters(straight, self.priors(straight, ranks)[0])
 
     def priors(self, warps: Warps, ranks: float) -> tuple[Floats, Floats]:

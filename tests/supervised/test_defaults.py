@@ -38,10 +38,9 @@ def test_awkward_columns(rng, disguise):
     X, fresh = rng.uniform(-2, 2, (300, 2)), rng.uniform(-2, 2, (1000, 2))
     networks = [fit(disguise(X), truth(X) + 0.1 * rng.normal(size=300)) for _ in range(3)]
     misses = np.array([network.predict(disguise(fresh)) - truth(fresh) for network in networks])
-    # The signal's spread is 0.45. Finding the two columns among many costs some accuracy.
-    slack = 1.5 if networks[0].n_inputs > 20 else 1
-    assert np.median(np.sqrt(np.mean(misses**2, axis=1))) < 0.09 * slack
-    assert np.median(np.abs(misses).max(axis=1)) < 0.6 * slack
+    # The signal's spread is 0.45.
+    assert np.median(np.sqrt(np.mean(misses**2, axis=1))) < 0.09
+    assert np.median(np.abs(misses).max(axis=1)) < 0.6
 
 
 def test_a_mistyped_cell_and_rows_sorted_by_target(rng):
