@@ -144,8 +144,8 @@ class Steps:
         sample, floats = self.program.sample, self._floats
         if isinstance(sample[node], float):
             number = literal(sample[node], floats)
-            if floats == np.float64:
-                return number[:-1] if sample[node] in (0, 0.5, 1, 2, 5) else f"(double){number}"
+            if floats == np.float64:  # Small halves are exact in any type.
+                return number[:-1] if sample[node] * 2 in range(64) else f"(double){number}"
             return number
         if isinstance(sample[node], int):
             return str(sample[node])

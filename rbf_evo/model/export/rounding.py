@@ -11,6 +11,7 @@ from ..base import Model
 from ..columns.column import VALUE
 from ..ensemble import members_of
 from ..network import RBFNetwork
+from ..scaling import Scaling
 from ..target import probabilities
 from .parts import metrics, program_of
 from .program import Program
@@ -68,30 +69,32 @@ def _probes(network: RBFNetwork, count: int) -> Floats:
     metric = np.abs(metrics(network))
     sharpness = np.maximum(metric if metric.ndim == 2 else metric.max(axis=1), 1e-3)[units]
     rows = network.scaling.raw(network.centers[units] + rng.normal(size=(count, d)) / sharpness / d**0.5)
-    if uncertainty := bands.stored(network):
-        low, high = uncertainty.domain.low, uncertainty.domain.high
-    else:  # Scaled training rows have a spread of 1. A network that was not scaled has only its centres.
-        scaled = not np.array_equal(network.scaling.table[2:4], np.tile([[0], [1]], d))
-        corners = np.tile([[-2.0], [2.0]], d) if scaled else network.centers
-        ends = network.scaling.raw(corners) if scaled else np.vstack([corners - 1, corners + 1])
-        low, high = ends.min(axis=0), ends.max(axis=0)
+    low, high = _ranges(network)
     rows[::2] = low + (high - low) * rng.random((len(rows[::2]), d))
     rows = rows.clip(low, high)
     if network.columns is None:
         return rows
-    codes, first = np.zeros((count, len(network.columns.sources))), 0
+    codes, first = np.full((count, len(network.columns.sources)), np.nan), 0
     for cells, column in zip(codes.T, network.columns.sources, strict=True):
-        if column.kind in ("category", "flag"):
-            cells[:] = (
-                rng.integers(len(column.levels) or 2, size=count)
-                if column.levels or column.kind == "flag"
-                else np.nan
-            )
-        elif VALUE in (takes := [it.take for it in column.inputs]):
+        takes = [it.take for it in column.inputs]
+        if choices := 2 if column.kind == "flag" else len(column.levels):
+            cells[:] = rng.integers(choices, size=count)
+        elif VALUE in takes:
             cells[:] = rows[:, first + takes.index(VALUE)]
-        cells[rng.random(count) < 0.05 * bool(column.gaps)] = np.nan
-        first += len(column.inputs)
+        if column.gaps:
+            cells[rng.random(count) < 0.05] = np.nan
+        first += len(takes)
     return codes
+
+
+def _ranges(network: RBFNetwork) -> tuple[Floats, Floats]:
+    """Each input's low and high (d,) in training, or a guess at them."""
+    if uncertainty := bands.stored(network):
+        return uncertainty.domain.low, uncertainty.domain.high
+    if network.scaling == Scaling.identity(network.n_inputs):
+        return network.centers.min(axis=0) - 1, network.centers.max(axis=0) + 1
+    ends = network.scaling.raw(np.tile([[-2.0], [2.0]], network.n_inputs))  # Scaled rows have a spread of 1.
+    return ends.min(axis=0), ends.max(axis=0)
 
 
 def _spoiled(
