@@ -26,10 +26,8 @@ _PROBES = 1000
 def check_rounding(model: Model, program: Program, coverage: float | None) -> None:
     """Raise a ValueError with the cause unless the program agrees with the model's own answers."""
     networks = members_of(model)
-    all_float32, mixed = (
-        program.outer == np.float32,
-        'the precision "mixed", which reads and answers in float64',
-    )
+    all_float32 = program.outer == np.float32
+    mixed = 'the precision "mixed", which reads and answers in float64'
     for column in model.columns.sources if model.columns and all_float32 else ():
         if column.kind == "date":
             raise ValueError(
