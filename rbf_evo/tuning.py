@@ -255,6 +255,8 @@ MOST_PROFILES, PLAIN_REACH = 24, 0.1
 OUTER_SHARES, MOST_CARRIED = (0.05, 0.15, 0.4), 1.5
 #: The reach in lengths of a profile's straight runs, and its gain with each digit of accuracy.
 REACH, REACH_PER_DIGIT = 0.4, 0.2
+#: The share of the reach that streaky residuals cost. With fewer levels, an input's reach is half a step.
+WANDERING_CUT, FEW_LEVELS = 0.7, 20
 #: With more digits the units hold unchanged for a while, up to this share of the range.
 EXACT_DIGITS, MOST_FREE = 2, 0.5
 #: With a date, the brief fit to the earlier rows takes this many at most.

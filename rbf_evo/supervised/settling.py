@@ -29,6 +29,7 @@ _INSIDE = _GRID[: _STEPS + 1] + 0.5
 _CURVES = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T[2:]  # A bend and an S.
 _NEAR_EDGE = _GRID >= -0.3
 _SAMPLE_ROWS, _OUTER_ROWS = 1000, 24
+_UNKNOWN_ERROR = 0.1
 _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
 
 
@@ -59,6 +60,11 @@ class Outskirts:
             effects = np.abs(self.to_slopes @ self.targets).sum(axis=1) * positions.std(axis=0)
             self.profiled = np.sort(np.argsort(-effects, kind="stable")[: tuning.MOST_PROFILES])
         self.probes = _Probes(self.sample, ends, inputs[self.profiled])
+        # Where an input repeats a few levels, no held-out row tested the network off them.
+        levels = np.array([len(np.unique(self.sample[:, k])) for k in self.probes.inputs])
+        self.most_reach = np.where(
+            levels < min(tuning.FEW_LEVELS, len(self.sample) / 5), 0.5 / levels, np.inf
+        )
 
     def settle(self, network: RBFNetwork, error: float | None) -> None:
         """Set the network's `beyond`. `error` is its held-out RMSE over the target's deviation, if known."""
@@ -72,13 +78,18 @@ class Outskirts:
             slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs)
 
         profiles = self.probes.along(network, _GRID[None, None])
+        wandering = self._wandering(network, outputs)
+        error = _UNKNOWN_ERROR if error is None else error
         length, digits = _straight_length(profiles), _digits(profiles, outputs, error)
         exact = max(digits - tuning.EXACT_DIGITS, 0)
+        free[:, profiled] = np.minimum(free[:, profiled], 2 * length)
         free[:, profiled] += np.minimum(2 * length * exact**2, tuning.MOST_FREE)
-        reach[:, profiled] = length * (tuning.REACH + tuning.REACH_PER_DIGIT * digits)
+        # Amid streaks of noise, a network's last bend is likely one of them.
+        trust = 1 if exact else 1 - tuning.WANDERING_CUT * wandering.max(axis=1)
+        wanted = trust * length * (tuning.REACH + tuning.REACH_PER_DIGIT * digits)
+        reach[:, profiled] = np.minimum(wanted, self.most_reach)
 
-        wandering = self._wandering(network, outputs)
-        level, slope[:, profiled], straightness, returning = _lines(profiles, wandering)
+        level, slope[:, profiled], straightness, returning = _lines(profiles, wandering, error)
         stop = (free + reach)[:, profiled, None]
         stopped = self.probes.along(network, stop).mean(axis=(2, 3))
         pull[:, profiled] = returning * (level + slope[:, profiled] * stop - stopped)
@@ -163,7 +174,7 @@ def _outputs(network: RBFNetwork, rows: Floats) -> Floats:
     return network.outputs(rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
 
 
-def _lines(profiles: Floats, wandering: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _lines(profiles: Floats, wandering: Floats, error: float) -> tuple[Floats, Floats, Floats, Floats]:
     """Of the line through each mean profile, each (2, k, m): its level at the edge, its outward slope,
     the share of the profile that it explains, and how surely the profile returns to it."""
     mean = profiles[:, :, :, : len(_INSIDE)].mean(axis=2).swapaxes(2, 3)
@@ -172,7 +183,8 @@ def _lines(profiles: Floats, wandering: Floats) -> tuple[Floats, Floats, Floats,
     # A single curve or bend is still correlated by over 0.5 with itself an eighth of the range on.
     returning = np.clip(1 - 2 * _cosine(rest[..., _STEPS // 8 :], rest[..., : -_STEPS // 8]), 0, 1)
     # The slow swings of a series can pass for a curve, but are seldom as smooth as a cubic.
-    uneven = np.clip(4 * (1 - np.square(_cosine(rest[..., None, :], _CURVES)).sum(axis=3)), 0, 1)
+    smooth = _ratio(np.square(rest @ _CURVES.T).sum(axis=3) / len(_INSIDE), rest.var(axis=3) + error**2)
+    uneven = np.clip(4 * (1 - smooth), 0, 1)
     returning = np.maximum(returning, wandering * uneven)
     return middle + slope / 2, slope, 1 - _ratio(rest.var(axis=3), mean.var(axis=3)), returning
 
@@ -186,12 +198,12 @@ def _straight_length(profiles: Floats) -> Floats:
     return length**2 / np.hypot(length, 0.1)  # Quick wiggles are noise more often than not.
 
 
-def _digits(profiles: Floats, outputs: Floats, error: float | None) -> float:
-    """How many digits of the outputs (n, m) can be trusted just past the rows; about one if unknown."""
+def _digits(profiles: Floats, outputs: Floats, error: float) -> float:
+    """How many digits of the outputs (n, m) can be trusted just past the rows."""
     # Inputs whose effects cancel among the rows magnify the error as soon as they part.
     effects = profiles[:, :, :, : len(_INSIDE)].var(axis=3).mean(axis=(0, 2)).sum()
     magnified = max(float(_ratio(effects, outputs.var(axis=0).sum())), 1)
-    return float(-np.log10(np.clip(magnified * (0.1 if error is None else error), 1e-9, 1)))
+    return float(-np.log10(np.clip(magnified * error, 1e-9, 1)))
 
 
 def _cosine(a: Floats, b: Floats) -> Floats:
