@@ -72,7 +72,7 @@ def one_split(name, seed, options):
 
 
 def one_set(name, options):
-    evolve(*datasets.smooth("peaks", 100, 0), generations=1)  # Loads the kernels.
+    evolve(*datasets.smooth("peaks", 600, 0), generations=0)  # Loads the kernels.
     splits = [one_split(name, seed, options) for seed in SEEDS]
     return {key: float(np.mean([it[key] for it in splits if key in it])) for key in splits[0]}
 
@@ -87,10 +87,10 @@ def proben1(folder, name, split):
     X, Y = cells[:, :d], cells[:, d:]
     if Y.shape[1] > 1:
         answers = evolve(
-            X[:-n], Y[:-n].argmax(axis=1), Config(task="classification"), seed=0
+            X[:-n], Y[:-n].argmax(axis=1), Config(task="classification"), seed=0, workers=1
         ).best.predict_proba(X[-n:])
     else:
-        answers = evolve(X[:-n], Y[:-n], seed=0).best.predict(X[-n:])
+        answers = evolve(X[:-n], Y[:-n], seed=0, workers=1).best.predict(X[-n:])
     return 100 * float(np.mean(np.square(answers - Y[-n:])))
 
 
@@ -112,52 +112,30 @@ def measure(options):
         (values,) = columns(names, key)
         return geometric_mean(values) if values else None
 
-    goals = [
-        *(
-            (f"regression, against {peer}", REGRESSION, peer, goal)
-            for peer, goal in (("erbf", 0.8), ("svm", 0.8), ("boosting", 0.82), ("gp", 0.9))
-        ),
-        *(
-            (f"classification, against {peer}", CLASSIFICATION, peer, goal)
-            for peer, goal in (("svm", 0.97), ("boosting", 0.85))
-        ),
-    ]
+    contests = [("regression", REGRESSION, peer) for peer in ("erbf", "svm", "boosting", "gp")]
+    contests += [("classification", CLASSIFICATION, peer) for peer in ("svm", "boosting")]
     worst = max(sets[name]["ours"] / min(sets[name]["erbf"], sets[name]["svm"]) for name in REGRESSION)
+    both, search = REGRESSION + CLASSIFICATION, "svm with its search"
     scores = [
-        *([label, score(*columns(names, "ours", peer)), goal] for label, names, peer, goal in goals),
-        ["regression, the worst set against the better of erbf and svm", worst, 1.1],
-        [
-            "log loss, against a calibrated svm (unclipped)",
-            ratio(CLASSIFICATION, "log loss", "svm log loss"),
-            1.0,
-        ],
-        ["smooth functions, against erbf (unclipped)", ratio(SMOOTH, "ours", "erbf"), 0.03],
-        [
-            "smooth functions, against the interpolator (unclipped)",
-            ratio(SMOOTH, "ours", "interpolator"),
-            0.1,
-        ],
+        *(
+            [f"{task}, against {peer}", score(*columns(names, "ours", peer))]
+            for task, names, peer in contests
+        ),
+        ["regression, the worst set against the better of erbf and svm", worst],
+        ["log loss, against a calibrated svm (unclipped)", ratio(CLASSIFICATION, "log loss", "svm log loss")],
+        ["smooth functions, against erbf (unclipped)", ratio(SMOOTH, "ours", "erbf")],
+        ["smooth functions, against the interpolator (unclipped)", ratio(SMOOTH, "ours", "interpolator")],
     ]
     speeds = [
-        ["default fit", "evorbf", ratio(REGRESSION + CLASSIFICATION, "evorbf seconds", "seconds"), 2],
-        ["default fit, regression", "svm with its search", ratio(REGRESSION, "svm seconds", "seconds"), 1],
-        [
-            "default fit, classification",
-            "svm with its search",
-            ratio(CLASSIFICATION, "svm seconds", "seconds"),
-            None,
-        ],
-        ["default fit, regression", "erbf", ratio(REGRESSION, "erbf seconds", "seconds"), None],
-        ["reaching the peer's training error", "erbf", mean(REGRESSION, "erbf race"), 2],
-        [
-            "reaching the peer's training error",
-            "evorbf",
-            mean(REGRESSION + CLASSIFICATION, "evorbf race"),
-            100,
-        ],
-        ["predict, 5,000 rows", "svm", mean(REGRESSION, "svm batch"), 50],
-        ["predict, 5,000 rows", "erbf", mean(REGRESSION, "erbf batch"), 2],
-        ["predict, one row", "svm", mean(REGRESSION, "svm row"), 5],
+        ["default fit", "evorbf", ratio(both, "evorbf seconds", "seconds")],
+        ["default fit, regression", search, ratio(REGRESSION, "svm seconds", "seconds")],
+        ["default fit, classification", search, ratio(CLASSIFICATION, "svm seconds", "seconds")],
+        ["default fit, regression", "erbf", ratio(REGRESSION, "erbf seconds", "seconds")],
+        ["reaching the peer's training error", "erbf", mean(REGRESSION, "erbf race")],
+        ["reaching the peer's training error", "evorbf", mean(both, "evorbf race")],
+        ["predict, 5,000 rows", "svm", mean(REGRESSION, "svm batch")],
+        ["predict, 5,000 rows", "erbf", mean(REGRESSION, "erbf batch")],
+        ["predict, one row", "svm", mean(REGRESSION, "svm row")],
     ]
     classic = [
         [name, *(f"{proben1(options.data, name, i):.2f} ({theirs})" for i, theirs in enumerate(published, 1))]
@@ -165,8 +143,8 @@ def measure(options):
     ]
     ours = ["ours", "units", "seconds"]
     return {
-        "scores": markdown(["score", "measured", "goal"], scores),
-        "speeds": markdown(["task", "peer", "times as fast", "goal"], speeds),
+        "scores": markdown(["score", "measured"], scores),
+        "speeds": markdown(["task", "peer", "times as fast"], speeds),
         "regression": table(
             REGRESSION, [*ours, "erbf", "svm", "svm size", "svm seconds", "boosting", "gp", "evorbf"]
         ),

@@ -8,17 +8,40 @@ REGRESSION = ["abalone", "airfoil", "auto_mpg", "concrete", "energy", "kin8nm", 
 REGRESSION += ["protein", "wine_quality_red", "yacht"]
 CLASSIFICATION = ["banana", "glass", "ionosphere", "iris", "pendigits", "phoneme", "pima", "satimage"]
 CLASSIFICATION += ["segment", "vehicle", "vowel", "wdbc"]
+TABLES = {
+    "regression": [
+        "ames",
+        "car_prices",
+        "check_times",
+        "computers",
+        "deliveries",
+        "diamonds",
+        "doctor_visits",
+    ],
+    "classification": ["attrition", "cells", "credit", "email", "job_length", "loans", "phone_churn"],
+}
+TABLES["regression"] += ["ridership", "saratoga", "wages"]
+ALL_TABLES = TABLES["regression"] + TABLES["classification"]
 SMOOTH = ["peaks", "friedman1", "ishigami", "mackey_glass"]
 SEEDS = (0, 1, 2)
 MOST_TRAINING_ROWS = 10_000
 
 
 def task_of(name):
-    return "classification" if name in (*CLASSIFICATION, "two_spirals") else "regression"
+    return (
+        "classification"
+        if name in (*CLASSIFICATION, *TABLES["classification"], "two_spirals")
+        else "regression"
+    )
 
 
 def read(folder, name):
-    """Return X (n, d) and y (n,) from FOLDER/TASK/NAME.csv, whose last column is the target."""
+    """Return X (n, d) and y (n,) from FOLDER/TASK/NAME.csv or FOLDER/tables/NAME.csv.gz."""
+    if name in ALL_TABLES:
+        import pandas as pd
+
+        X = pd.read_csv(Path(folder, "tables", f"{name}.csv.gz"))
+        return X, X.pop("target").to_numpy()
     path = Path(folder, task_of(name), f"{name}.csv")
     cells = np.loadtxt(path, delimiter=",", skiprows=1, dtype=str)
     X, y = cells[:, :-1].astype(float), cells[:, -1]
@@ -35,7 +58,7 @@ def split(folder, name, seed):
     X, y = read(folder, name)
     order = np.random.RandomState(seed).permutation(len(y))
     test, train = order[: len(y) // 5], order[len(y) // 5 :][:MOST_TRAINING_ROWS]
-    return X[train], y[train], X[test], y[test]
+    return X.take(train, axis=0), y[train], X.take(test, axis=0), y[test]
 
 
 def error(task, y, predicted):
@@ -43,6 +66,14 @@ def error(task, y, predicted):
     if task == "classification":
         return float(np.mean(predicted != y))
     return float(np.sqrt(np.mean((predicted - y) ** 2)))
+
+
+def loss(model, labels, X, y):
+    """RMSE or, for a model with `labels`, the log loss with probabilities held above 1e-6."""
+    if labels is None:
+        return error("regression", y, model.predict(X))
+    chances = (model.predict_proba(X) * (y[:, None] == np.asarray(labels))).sum(axis=1)
+    return float(-np.log(chances.clip(1e-6)).mean())
 
 
 def geometric_mean(values):

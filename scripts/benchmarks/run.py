@@ -13,6 +13,8 @@ from pathlib import Path
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 SUITES = [
     "accuracy",
+    "boosting",
+    "budgets",
     "evolution",
     "beyond",
     "designs",

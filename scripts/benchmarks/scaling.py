@@ -7,6 +7,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
+import datasets
 import numpy as np
 from tables import markdown, timed
 
@@ -27,13 +28,19 @@ def wall(data, repeats=3, **arguments):
     )
 
 
-def one_size(n, d, units):
+def one_size(n, d, units, classes=0, max_time=None):
     """To be run in a process of its own, whose peak memory is then the run's."""
-    evolve(*table_of(100, 5), generations=1)
+    evolve(*table_of(600, 5), generations=0)
     data, (X, y) = table_of(n, d), table_of(5000, d, 1)
-    result, spent = timed(lambda: evolve(*data, Config(units=(1, units)), seed=0), time.perf_counter)
-    error = float(np.sqrt(np.mean((result.best.predict(X) - y) ** 2)))
-    return [f"{n:,}", d, units, spent, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000, error]
+    task = "classification" if classes else "regression"
+    if classes:
+        borders = np.quantile(y, np.arange(1, classes) / classes)
+        data, y = (data[0], np.digitize(data[1], borders)), np.digitize(y, borders)
+    config = Config(task=task, units=(1, units))
+    result, spent = timed(lambda: evolve(*data, config, seed=0, max_time=max_time), time.perf_counter)
+    error = datasets.error(task, y, result.best.predict(X))
+    case = f"{n:,}" + f", {classes} classes" * bool(classes) + f", `max_time={max_time}`" * bool(max_time)
+    return [case, d, units, spent, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000, error]
 
 
 def measure(options):
@@ -41,8 +48,9 @@ def measure(options):
 
     sizes = [(10**power, 10, 64) for power in (3, 4, 5, 6)]
     sizes += [(2000, d, 64) for d in (5, 20, 100, 500)] + [(10_000, 10, units) for units in (16, 256)]
+    sizes += [(10**6, 10, 64, 10), (200, 200, 64), (200, 2000, 64), (200, 2000, 64, 0, 1), (300, 1000, 64)]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        growth = list(pool.map(one_size, *zip(*sizes, strict=True)))
+        growth = [pool.submit(one_size, *size).result() for size in sizes]
     rows = []
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
     with cluster, Client(cluster) as client, tempfile.TemporaryDirectory() as folder:
@@ -68,6 +76,7 @@ def measure(options):
             rows,
         ),
         "growth": markdown(
-            ["rows", "inputs", "most units", "seconds", "peak MB", "test RMSE (noise: 1)"], growth
+            ["rows", "inputs", "most units", "seconds", "peak MB", "test RMSE (noise: 1) or error rate"],
+            growth,
         ),
     }

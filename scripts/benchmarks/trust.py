@@ -1,34 +1,16 @@
 """Whether the 90% intervals hold, and whether the printed error is the one that new rows show."""
 
-from pathlib import Path
-
 import datasets
 import numpy as np
-import pandas as pd
 from tables import markdown
 
 from rbf_evo import Config, evolve
 
 COVERAGE = 0.9
-TABLES = {
-    "regression": "ames car_prices check_times computers deliveries diamonds doctor_visits ridership "
-    "saratoga wages",
-    "classification": "attrition cells credit email job_length loans phone_churn",
-}
 SETS = {
-    "regression": datasets.REGRESSION + TABLES["regression"].split(),
-    "classification": datasets.CLASSIFICATION + TABLES["classification"].split(),
+    "regression": datasets.REGRESSION + datasets.TABLES["regression"],
+    "classification": datasets.CLASSIFICATION + datasets.TABLES["classification"],
 }
-
-
-def split(folder, name, seed):
-    """Return X_train, y_train, X_test, y_test."""
-    if name in datasets.REGRESSION + datasets.CLASSIFICATION:
-        return datasets.split(folder, name, seed)
-    X = pd.read_csv(Path(folder, "tables", f"{name}.csv.gz"))
-    y, order = X.pop("target").to_numpy(), np.random.RandomState(seed).permutation(len(X))
-    test, train = order[: len(y) // 5], order[len(y) // 5 :][: datasets.MOST_TRAINING_ROWS]
-    return X.iloc[train], y[train], X.iloc[test], y[test]
 
 
 def winkler(y, low, high):
@@ -37,7 +19,7 @@ def winkler(y, low, high):
 
 
 def one_split(task, name, folder, seed):
-    X, y, new_X, new_y = split(folder, name, seed)
+    X, y, new_X, new_y = datasets.split(folder, name, seed)
     result = evolve(X, y, Config(task=task), seed=seed, workers=1)
     network, account = result.best, result.account
     predicted = network.predict(new_X)

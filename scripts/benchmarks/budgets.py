@@ -1,0 +1,97 @@
+"""Held-out loss against the budget: with evolution, without it, without crossover, and in a stock DEAP
+loop."""
+
+import random
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import datasets
+import numpy as np
+from boosting import catboost
+from deap import algorithms
+from tables import markdown, timed
+
+from rbf_evo import Config, evolve, make_toolbox, plot
+
+PICTURE = Path(__file__).parents[2] / "docs" / "images" / "budgets.png"
+#: A third of the sets, on the first split: each takes about forty default fits.
+SETS = sorted(datasets.ALL_TABLES + datasets.REGRESSION + datasets.CLASSIFICATION)[2::3]
+LONG = 10
+CURVES = {
+    "evolution": ["generation 0", "default", "3 × the work", f"{LONG} × the work"],
+    "generation 0 alone": ["generation 0", f"{LONG} ×, generation 0 alone"],
+    "CatBoost": ["CatBoost"],
+}
+
+
+def stock_loop(X, y, config, seconds):
+    """`eaMuPlusLambda` for as long as `evolve` searched, and then `finish`."""
+    random.seed(0)
+    toolbox = make_toolbox(X, y, config)
+    population, spent = timed(lambda: toolbox.population(12))
+    while spent < seconds:
+        (population, _), more = timed(
+            partial(algorithms.eaMuPlusLambda, population, toolbox, 12, 6, 0.2, 0.8, 1, verbose=False)
+        )
+        spent += more
+    return toolbox.finish(population)
+
+
+def one_set(name, folder):
+    """The test loss and the CPU seconds of each kind of run, by its name."""
+    task, (X, y, X_test, y_test) = datasets.task_of(name), datasets.split(folder, name, 0)
+    evolve(*datasets.smooth("peaks", 600, 0), generations=0, workers=1)  # Loads the kernels.
+    config, figures = Config(task=task), {"CatBoost": catboost(task, X, y, X_test, y_test)[:2]}
+
+    def note(label, network, seconds):
+        figures[label] = datasets.loss(network, network.labels, X_test, y_test), seconds
+
+    def run(label, config, work=None, earlier=0.0, **arguments):
+        if work:
+            arguments |= {"generations": 10**6, "callbacks": [lambda it: it.record["work"] >= work]}
+        result, seconds = timed(lambda: evolve(X, y, config, seed=0, workers=1, **arguments))
+        note(label, result.best, earlier + seconds)
+        return result
+
+    with tempfile.TemporaryDirectory() as scratch:  # A larger budget extends a run, as if asked for at first.
+        resuming = {"checkpoint": Path(scratch, "run")}
+        first = run("generation 0", config, generations=0, **resuming)
+        last = default = run("default", config, earlier=first.seconds[-1], **resuming)
+        work = default.logbook[-1]["work"]
+        for factor in (3, LONG):
+            last = run(f"{factor} × the work", config, factor * work, last.seconds[-1], **resuming)
+    work = last.logbook[-1]["work"]
+    founders = round(first.config.population * work / first.logbook[0]["work"])
+    run(f"{LONG} ×, generation 0 alone", config.replace(population=founders), generations=0)
+    run(f"{LONG} ×, no crossover", config.replace(crossover=None), work)
+    note("a stock loop", *timed(lambda: stock_loop(X, y, config, default.seconds[-1])))
+    print(name, figures, flush=True)
+    return figures
+
+
+def measure(options):
+    sets = options.map(one_set, SETS, [options.data] * len(SETS))
+    usual = np.array([figures["default"] for figures in sets])
+    ratios = {label: np.array([figures[label] for figures in sets]) / usual for label in sets[0]}
+    points = {
+        label: (datasets.geometric_mean(it[:, 1]), datasets.score(it[:, 0], 1))
+        for label, it in ratios.items()
+    }
+    figure = plot.new_figure()
+    ax = figure.subplots()
+    for name, labels in CURVES.items():
+        ax.plot(*zip(*(points[label] for label in labels), strict=True), marker="o", label=name)
+    ax.set(
+        xscale="log", xlabel="time, over the default fit's", ylabel="held-out loss, over the default fit's"
+    )
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.grid(alpha=0.3)
+    ax.legend()
+    figure.savefig(PICTURE, dpi=110)
+    rows = [
+        [label, score, float(ratios[label][:, 0].max()), spent] for label, (spent, score) in points.items()
+    ]
+    return {
+        "budgets": markdown(["run", "loss over the default's", "worst set", "time over the default's"], rows)
+    }
