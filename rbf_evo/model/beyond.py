@@ -100,6 +100,16 @@ class Beyond:
         held[cells] = self.edge[places] + _OUTWARD[places[0]] * self.reach[places] * past / np.hypot(1, past)
         return held
 
+    def runs(self, X: Floats) -> Floats:
+        """What each trend is multiplied by, (n, 2, d), at raw rows (n, d)."""
+        (rows, _), places, past, _ = self._outside(X)
+        rest, damping = past - past / np.hypot(1, past), self.damping[places]
+        runs = np.zeros((len(X), *self.edge.shape))
+        runs[rows, places[0], places[1]] = np.divide(
+            np.arcsinh(damping * rest), damping, out=rest, where=damping != 0
+        )
+        return runs
+
     def chain(self, X: Floats, slopes: Floats) -> None:
         """Turn the outputs' derivatives (n, m, d) by the held rows into those by X (n, d), in place."""
         (rows, inputs), places, past, passing = self._outside(X)

@@ -96,14 +96,22 @@ class SupervisedSearch(Search):
 
     @cached_property
     def _outskirts(self) -> Outskirts:
+        return self._outskirts_of(self.data.rows)
+
+    def _outskirts_of(self, rows: Rows) -> Outskirts:
         data = self.data
-        return Outskirts(data.rows.X, data.target.values(data.rows.Y.copy()), data.columns, data.far.limits)
+        return Outskirts(rows.X, data.target.values(rows.Y.copy()), data.columns, data.far.limits)
 
     def extend(self, network: RBFNetwork, error: float | None = None) -> RBFNetwork:
         """Give a finished network its behaviour past the rows. `error` is its validation error."""
         if self.config.extrapolation == "trend":
             spread = float(self.data.target.scale.max()) if network.labels is None else 0.0
-            self._outskirts.settle(network, error / spread if error is not None and spread else None)
+            error = error / spread if error is not None and spread else None
+            rows, remote = self.data.rows, self.data.remote
+            if not (
+                remote.any() and self._outskirts_of(rows[~remote]).bridge(network, rows.X[remote], error)
+            ):
+                self._outskirts.settle(network, error)
         return network
 
     def _floored(self, target: Target, error: float) -> Target:

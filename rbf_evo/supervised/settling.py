@@ -104,6 +104,24 @@ class Outskirts:
         table[:, self.inputs] = Beyond.of(edge, reach * self.ranges, damping, fade, trend, pull).table
         network.beyond = Beyond(table)
 
+    def bridge(self, network: RBFNetwork, remote: Floats, error: float | None) -> bool:
+        """Like `settle`, with trends that lead to the network's own answers for `remote` rows (k, d).
+
+        No row tells what its units do on the way there. Returns whether straight lines could get there.
+        """
+        network.beyond = None
+        wanted = network.outputs(remote)
+        self.settle(network, error)
+        if (beyond := network.beyond) is None:
+            return False
+        per_range = np.zeros_like(beyond.reach)
+        per_range[:, self.inputs] = beyond.reach[:, self.inputs] / self.ranges
+        runs = (beyond.runs(remote) * per_range).reshape(len(remote), -1)
+        slopes = np.linalg.lstsq(runs, wanted - network.outputs(remote))[0]
+        trend = beyond.trend + slopes.reshape(beyond.trend.shape) * per_range[:, :, None]
+        network.beyond = Beyond.of(**beyond.arrays() | {"trend": trend})
+        return np.allclose(network.outputs(remote), wanted, rtol=0.01, atol=2 * min(error or 0, 0.1) + 1e-6)
+
     def _wandering(self, network: RBFNetwork, outputs: Floats) -> Floats:
         """How far (k, m), from 0 to 1, the residuals run in streaks along each input, as in a series."""
         if network.labels is not None:

@@ -128,6 +128,12 @@ def test_every_row_is_kept_on_request(rng, settings):
     assert result.rows[-1].training_error == pytest.approx(rmse(result.best, X, y))
 
 
+def test_far_rows_that_no_line_joins_are_still_fitted(rng):
+    count = np.r_[rng.integers(0, 2, 300), 100, 200, 400][:, None]
+    network = fit(count, 100 * np.sqrt(count[:, 0]) + rng.normal(size=303), None).best
+    np.testing.assert_allclose(network.predict([[100], [400]]), [1000, 2000], rtol=0.03)
+
+
 def test_a_true_far_row_is_fitted_and_does_not_blur_the_others(rng):
     def law(x):
         return 3 * x[:, 0] + 30 * np.sin(x[:, 0] / 8)
