@@ -295,6 +295,11 @@ ERROR_SHARE, RISK_SHARE = 0.25, 0.3
 LEAST_PROMISE = 0.05
 #: Data is free of noise if a noise of this share of its spread would cost this much log likelihood.
 NO_NOISE, PROOF = 0.003, 4.0
+#: It must also predict left-out rows to this share of the spread.
+MOST_HIDDEN = 0.03
+#: Free units follow a step better than a kernel does, given this many rows for each input. A step leaves this
+#: share of the spread as error, and the median row has under this share of that (normal errors have 0.67).
+ROWS_FOR_CLIFFS, CLIFF_ERROR, CLIFF_MEDIAN = 30, 0.15, 0.3
 #: Past MOST_DESIGN_ROWS the left-out error must be below this share of the spread: free units suit kinks.
 SMOOTH = 0.01
 #: Weights that sum to more than this cancel to rounding noise, so the fit is loosened while it loses nothing,
@@ -304,6 +309,12 @@ MOST_WEIGHT, PRECISE = 1e5, 1e-5
 VOTE_SCALE = 3.0
 #: A network of free units may add this share to the squared error of the kriging that it follows.
 STUDENT_GAP = 0.01
+#: It stops growing at a unit that gains under this share of what is left to follow.
+LEAST_UNIT_GAIN = 0.015
+#: The ridge on its narrow units, as a share of the kriging's squared error.
+SPIKE_PENALTY = 0.1
+#: A band that expects more than this many times the left-out error was asked at rows unlike the data.
+MOST_OVER_LEFT_OUT = 1.25
 #: Each generation tries every kind of change, so one that gains nothing ends the run.
 PATIENCE_KRIGING = Patience(1, 0.03, 6, 1e11)
 #: Errors between the rows have the tails of Student's t with about this many degrees of freedom.

@@ -131,6 +131,33 @@ def test_no_network_of_noisy_data_holds_a_row(rng, rows, noise):
     assert result.best.n_units <= 64
 
 
+@pytest.mark.parametrize(
+    "target",
+    [
+        lambda x, noise: np.exp(8 * x + 0.05 * noise),
+        lambda x, noise: (x > 0.5) * (x - 0.5) * (1 + 0.2 * noise),
+    ],
+    ids=["in proportion", "in half of the rows"],
+)
+def test_noise_that_spares_the_small_targets_is_still_noise(rng, target):
+    X = design(50, 2)
+    assert rows_held(fit(X, target(X[:, 0], rng.normal(size=50))).best, X) == 0
+
+
+def test_narrow_units_leave_no_spike_between_noisy_rows():
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(3040, 1)) + 0.3 * rng.normal(size=(3040, 8))
+        y = np.exp(0.3 * X[:, 0] + 0.3 * rng.normal(size=3040))
+        assert fit(X[:40], y[:40]).best.predict(X[40:]).max() < 3 * y.max()
+
+
+def test_a_step_among_many_rows_gets_free_units():
+    X = design(100, 2)
+    result = fit(X, 1.0 * (X @ [1, 0.5] > 0.7), Config(population=2, depth=3), generations=0)
+    assert result.config.validation is None
+
+
 def test_one_noisy_output_among_exact_ones_keeps_the_rows_out(rng):
     X = design(50, 2)
     Y = np.column_stack([wave(X), X.sum(axis=1), X[:, 0] ** 2, X[:, 0] + 0.1 * rng.normal(size=50)])

@@ -15,6 +15,7 @@ from ...model.network import RBFNetwork
 from ...model.uncertainty import SCORES, Domain, Noise, Uncertainty
 from ..calibration import ranges
 from . import networks
+from .design import View
 from .problem import KrigingProblem
 from .process import Process
 from .verdict import Verdict, judge
@@ -41,7 +42,7 @@ class Committee:
         held = np.average(np.square(self.left_out - design.rows.Y), 0, design.rows.weights)
         noise = np.exp(self.lead.kernel.noise) * self.lead.levels * design.span[1] ** 2
         band = (verdict.risk + noise) * _widening(verdict) ** 2
-        return np.sqrt(band * np.maximum(held, band))
+        return np.minimum(np.sqrt(band * np.maximum(held, band)), tuning.MOST_OVER_LEFT_OUT**2 * held)
 
     @property
     def is_mostly_noise(self) -> bool:
@@ -53,6 +54,11 @@ class Committee:
     def checked(self) -> Floats:
         """The answers at the design's checks."""
         return self.answers(self.lead.design.checks)
+
+    def relevance(self, view: View) -> Floats:
+        """How much other rows (q,) are like the design's: less where the lead is in more doubt than there."""
+        usual = np.mean(1 / np.square(self.lead.whitener).sum(axis=0))
+        return 1 / (1 + self.lead.doubts(view) / usual)
 
     def answers(self, X: Floats) -> Floats:
         """For raw rows (q, d), in the space of `rows.Y`, (q, m)."""
@@ -97,8 +103,10 @@ def front(problem: KrigingProblem, committee: Committee, on_rows: bool, rng: Gen
     own = lead.means(view)
     outputs = outputs.clip(own - 1, own + 1)
     emphasis = np.exp((lead.bends * outputs).clip(-5, 5)) @ design.shares + 0.1  # Raw misses count.
-    emphasis[:n] *= 2
-    lesson = networks.Lesson(X, outputs, emphasis / np.sqrt(np.mean(emphasis**2)))
+    emphasis *= np.sqrt(committee.relevance(view))
+    emphasis[:n] *= 1.5
+    squares = np.mean(np.square(committee.left_out - design.rows.Y), axis=0) / design.span[1] ** 2
+    lesson = networks.Lesson(X, outputs, emphasis / np.sqrt(np.mean(emphasis**2)), float(squares.mean()))
 
     # The units must also be able to tell where the process is in doubt.
     covariance = lead.doubts(view, joint=True)
@@ -106,7 +114,6 @@ def front(problem: KrigingProblem, committee: Committee, on_rows: bool, rng: Gen
         covariance, 1e-3 * np.abs(covariance.diagonal()).mean(), lower=True
     )
     root = np.tril(factor[:, :rank])[np.argsort(order)]
-    squares = np.mean(np.square(committee.left_out - design.rows.Y), axis=0) / design.span[1] ** 2
     squares += tuning.EASY_OUTPUT * squares.mean() + 1e-30
     draws = root @ rng.normal(size=(rank, _DRAWS)) * np.sqrt(4 * np.mean(lead.levels / squares) / _DRAWS)
     aims = np.column_stack([outputs / np.sqrt(tuning.STUDENT_GAP * len(squares) * squares), draws])

@@ -11,7 +11,7 @@ from ...model.network import RBFNetwork
 from .design import GRID, trend_mixture
 from .process import Process
 
-_RIDGE = 1e-12  # Just above the rounding in a Gram matrix.
+_ROUNDING = 1e-12  # Just above that in a Gram matrix.
 
 
 def frame(process: Process, centers: Floats) -> RBFNetwork:
@@ -65,53 +65,63 @@ def on_rows(process: Process) -> RBFNetwork:
 
 
 class Lesson(NamedTuple):
-    """Raw rows `X` (q, d), the `outputs` (q, m) to give there, and the `emphasis` (q,) on each miss."""
+    """Raw rows `X` (q, d), the `outputs` (q, m) to give there, and the `emphasis` (q,) on each miss.
+
+    `variance` is that of the teacher's own errors.
+    """
 
     X: Floats
     outputs: Floats
     emphasis: Floats
+    variance: float
 
 
 class Students:
     """Networks of a pool's most useful units, fitted to a lesson by least squares.
 
     Units are chosen one at a time, by what they take off the squared misses of the `aims` (q, e).
-    `order` lists them: as many as `sizes` allows and as bring the mean squared length of a miss below 1.
+    `order` lists them: as many as `sizes` allows and as bring the mean squared length of a miss below 1,
+    or until no unit helps much.
     """
 
     def __init__(self, pool: RBFNetwork, lesson: Lesson, sizes: tuple[int, int], aims: Floats) -> None:
         self.pool, self.lesson, h = pool, lesson, pool.n_units
-        self.basis = pool.basis(lesson.X)[0] * lesson.emphasis[:, None]
+        basis = pool.basis(lesson.X)[0]
+        self.basis = basis * lesson.emphasis[:, None]
+        # Wide units need large weights that cancel. On a narrow one they would be a spike between the rows.
+        narrowness = np.r_[np.exp(-40 * basis[:, :h].mean(axis=0)), np.zeros(pool.n_inputs + 1)]
+        rounding = _ROUNDING * (len(basis) + np.square(self.basis).sum(axis=0))
+        self.penalties = tuning.SPIKE_PENALTY * lesson.variance * narrowness + rounding
         columns = np.column_stack([self.basis[:, :h], aims * lesson.emphasis[:, None]])
         tail = self.basis[:, h:]
-        columns -= tail @ _ridge(tail, columns)
+        columns -= tail @ _ridge(tail, columns, self.penalties[h:])
         gram = columns[:, :h].T @ columns
-        pivots, right = gram.diagonal() + _RIDGE * len(tail), gram[:, h:].copy()
+        pivots, right = gram.diagonal() + self.penalties[:h], gram[:, h:].copy()
         left, factor = np.square(columns[:, h:]).sum(), np.zeros((sizes[1], h))
         order: list[int] = []
         while len(order) < min(sizes[1], h) and (len(order) < sizes[0] or left > len(tail)):
             gains = (right * right).sum(axis=1) / pivots
             gains[order] = -1
             unit, root = (best := int(gains.argmax())), np.sqrt(pivots[best])
+            if len(order) >= sizes[0] and gains[unit] < tuning.LEAST_UNIT_GAIN * left:
+                break
             row = factor[len(order)] = (gram[unit, :h] - factor[:, unit] @ factor) / root
             right -= row[:, None] * (right[unit] / root)
-            pivots, left = np.maximum(pivots - row * row, _RIDGE * len(tail)), left - gains[unit]
+            pivots, left = np.maximum(pivots - row * row, self.penalties[:h]), left - gains[unit]
             order.append(unit)
         self.order = np.array(order)
 
     def solve(self, size: int, values: Floats) -> Floats:
         """The weights (size + d + 1, e) on a student's basis that come nearest to values (q, e)."""
         columns = np.r_[self.order[:size], self.pool.n_units : self.basis.shape[1]]
-        return _ridge(self.basis[:, columns], values * self.lesson.emphasis[:, None])
+        return _ridge(self.basis[:, columns], values * self.lesson.emphasis[:, None], self.penalties[columns])
 
     def network(self, size: int) -> RBFNetwork:
         return _with_weights(self.pool, self.order[:size], self.solve(size, self.lesson.outputs))
 
 
-def _ridge(columns: Floats, values: Floats) -> Floats:
-    gram = columns.T @ columns
-    gram.flat[:: len(gram) + 1] += _RIDGE * (len(columns) + gram.diagonal())
-    return np.asarray(np.linalg.solve(gram, columns.T @ values), float)
+def _ridge(columns: Floats, values: Floats, penalties: Floats) -> Floats:
+    return np.asarray(np.linalg.solve(columns.T @ columns + np.diag(penalties), columns.T @ values), float)
 
 
 def _with_weights(network: RBFNetwork, units: NDArray[np.intp], weights: Floats) -> RBFNetwork:

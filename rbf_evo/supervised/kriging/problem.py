@@ -126,11 +126,11 @@ class KrigingProblem(Problem):
         design, view = self.design, self.design.view(process.kernel, of_checks=True)
         pool = networks.frame(process, np.resize(view.Z, (max(self.min_units, 48), view.Z.shape[1])))
         outputs = np.concatenate([process.means(process.view), process.means(view)])
-        lesson = networks.Lesson(
-            np.concatenate([design.rows.X, design.checks]), outputs, np.ones(len(outputs))
-        )
-        enough = 0.1 * process.levels.sum() / np.square(process.whitener).sum(axis=0).mean()
-        students = networks.Students(pool, lesson, self.free_sizes, outputs / enough**0.5)
+        variance = float(process.levels.mean() / np.square(process.whitener).sum(axis=0).mean())
+        X = np.concatenate([design.rows.X, design.checks])
+        lesson = networks.Lesson(X, outputs, np.ones(len(X)), variance)
+        aims = outputs / np.sqrt(0.1 * variance * outputs.shape[1])
+        students = networks.Students(pool, lesson, self.free_sizes, aims)
         return students.network(len(students.order))
 
     def naturalize(self, individual: Individual) -> None:

@@ -106,10 +106,10 @@ class KrigingSearch(SupervisedSearch):
 
     def _errors(self, finalist: Finalist, squares: Floats) -> Floats:
         """Raw RMSEs (m,), from the kernels' squared errors (m,) in Y and the network's gap to them."""
-        gaps = (
-            self._answers(finalist.network, self.whole.design.checks) - self.committee(finalist.votes).checked
-        )
-        return np.sqrt(squares + np.mean(gaps**2, axis=0)) * self.data.target.scale
+        design, committee = self.whole.design, self.committee(finalist.votes)
+        gaps = np.square(self._answers(finalist.network, design.checks) - committee.checked)
+        relevance = committee.relevance(design.view(committee.lead.kernel, of_checks=True))
+        return np.sqrt(squares + np.average(gaps, 0, relevance**2)) * self.data.target.scale
 
     def _answers(self, network: RBFNetwork, X: Floats) -> Floats:
         """In the space of `rows.Y`."""

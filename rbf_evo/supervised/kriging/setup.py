@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 
 from ... import tuning
-from ...settings.config import LEAVE_ONE_OUT, USUAL_UNITS, Config
+from ...settings.config import LEAVE_ONE_OUT, USUAL_DEPTH, USUAL_UNITS, Config
 from ...settings.operator import Operator
 from ..dataset import Dataset
 from ..frame import Frame, Splits
@@ -48,7 +48,7 @@ def settle_validation(config: Config, data: Dataset, frame: Frame | None) -> Con
     if frame is not None:  # A resumed run stays what it was.
         chosen = [held.tolist() for _, held in frame.splits] == [held.tolist() for _, held in _splits(n)]
     else:
-        chosen = n <= tuning.MOST_DESIGN_ROWS or _is_smooth_and_exact(data)
+        chosen = not _has_cliffs(data) if n <= tuning.MOST_DESIGN_ROWS else _is_smooth_and_exact(data)
     return config.replace(validation=LEAVE_ONE_OUT) if chosen else config
 
 
@@ -60,6 +60,7 @@ def settle(config: Config, data: Dataset) -> Config:
     return config.settle(
         task=data.task,
         units=(1, max(_most_units(data), USUAL_UNITS[1])),
+        depth=USUAL_DEPTH,
         initializer="kriging",
         crossover=[],
         mutation=["add_bump"]
@@ -131,3 +132,15 @@ def _is_smooth_and_exact(data: Dataset) -> bool:
     design, d = Design(rows, data.scaling, data.target), rows.X.shape[1]
     process = likeliest(design, rescaled(design, Kernel.usual(d, "gaussian", False, "none", d > 1)), 15)[0]
     return is_exact(process) and bool(np.mean((judge(process).left_out - rows.Y) ** 2) < tuning.SMOOTH**2)
+
+
+def _has_cliffs(data: Dataset) -> bool:
+    """Whether a few rows make up a large error, among rows enough for free units to close in on them."""
+    n, d = data.rows.X.shape
+    if n < tuning.ROWS_FOR_CLIFFS * max(d, 2):
+        return False
+    design = Design(data.rows, data.scaling, data.target).sample
+    process = likeliest(design, rescaled(design, Kernel.usual(d, "matern", False, "none", False)), 8)[0]
+    misses = np.linalg.norm(judge(process).left_out - design.rows.Y, axis=1) / design.T.shape[1] ** 0.5
+    error = np.sqrt(np.mean(misses**2))
+    return bool(error > tuning.CLIFF_ERROR and np.median(misses) < tuning.CLIFF_MEDIAN * error)

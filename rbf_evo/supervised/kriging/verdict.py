@@ -53,12 +53,17 @@ def judge(process: Process) -> Verdict:
 def is_exact(process: Process) -> bool:
     """Whether the rows rule out noise. Rows that are too few to tell do not."""
     design, varying = process.design, process.design.shares > 0
-    least = (tuning.NO_NOISE / design.span[1][varying]) ** 2  # As variances in `T`.
-    noises = np.exp(process.kernel.noise[0]) * process.levels[varying]
-    # One output of mere noise must not hide among exact ones.
-    misses = process.weights[:, varying] / np.square(process.whitener).sum(axis=0)[:, None]
-    rough = np.median(np.abs(misses), axis=0) * design.span[1][varying]
-    if np.median(noises / least) > 0.5 or rough.max() > max(10 * tuning.NO_NOISE, 10 * rough.min()):
+    misses = process.weights / np.square(process.whitener).sum(axis=0)[:, None]
+    errors = np.square(process.unbent(process.outputs - misses) - design.rows.Y).mean(axis=0)[varying] ** 0.5
+    # Narrow units can pass noise off as detail, but cannot predict it. Nor may one output hide it.
+    if np.median(errors) > tuning.MOST_HIDDEN or errors.max() > max(tuning.MOST_HIDDEN, 10 * errors.min()):
         return False
-    kernel = process.kernel._replace(noise=process.kernel.noise + np.log(np.median(least / noises)))
-    return Process(design, kernel).surprise > process.surprise + tuning.PROOF
+    # Noise may be even in the raw target or through the link, so the lesser of the two must be ruled out.
+    raw = design.span[1][varying] ** -2
+    linked = (
+        process.outputs.var(axis=0)[varying] * np.square(1 + process.bends * design.T).min(axis=0)[varying]
+    )
+    noises = np.exp(process.kernel.noise[0]) * process.levels[varying]
+    factor = np.median(tuning.NO_NOISE**2 * np.minimum(raw, linked) / noises)
+    kernel = process.kernel._replace(noise=process.kernel.noise + np.log(factor))
+    return bool(factor > 2 and Process(design, kernel).surprise > process.surprise + tuning.PROOF)
