@@ -103,10 +103,10 @@ class Account:
         ours, linear, constant = (
             it.log_loss or it.error for it in (self.network, self.linear, self.constant)
         )
+        if ours > 0.99 * constant > 0:
+            return ["The network is no better than a constant: it has found nothing in these inputs."]
         if not self.held_out or not constant:
             return []
-        if ours > 0.99 * constant:
-            return ["The network is no better than a constant: it has found nothing in these inputs."]
         found = ["A linear model is about as good here, or better."] if ours > 0.99 * linear else []
         if self.is_classification and (self.network.parts < 0.2).any():
             found.append("It seldom or never predicts some classes: use its probabilities, not its labels.")
