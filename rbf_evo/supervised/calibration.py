@@ -212,7 +212,8 @@ def _enlarged_for_freedom(rows: Rows, outputs: Floats, freedom: float) -> Floats
     """Residuals (n, m) enlarged for what was fitted, or a constant's if too few rows are to spare."""
     spare = len(rows) - freedom
     if spare < max(3, len(rows) / 10):
-        return rows.Y - np.average(rows.Y, 0, rows.weights)
+        # An answer that copies a row's noise misses a new row by two such errors.
+        return 2**0.5 * (rows.Y - np.average(rows.Y, 0, rows.weights))
     return (rows.Y - outputs) * (len(rows) / spare) ** 0.5
 
 
