@@ -221,7 +221,10 @@ TRUSTED_RATIO = 2.0
 #: The part of the gap from held-out errors to residuals that the last fit closes, with its further rows.
 GAP_CLOSED = 0.3
 #: The winners' held-out errors are too low by about this number over the count of held-out rows.
-LUCK = 8.0
+BAND_LUCK = 8.0
+#: The same for an RMSE or a log loss. Few rows also miss the rare large errors that decide these, which on
+#: average takes back all that the last fit gains.
+ERROR_LUCK = 16.0
 #: Away from the rows, a slope may be off by this share of how much it varies, and by this share of its mean.
 DRIFT, TREND_DRIFT = 0.5, 0.2
 #: The rows are wrapped in this many ellipsoids, each this much larger than its own rows need.

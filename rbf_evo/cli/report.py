@@ -111,7 +111,7 @@ def page(name: str, result: Result, data: TrainingData, toml: str, drawn: Pictur
     if account.held_out:
         measures += (
             " Each held-out row was predicted by a version of the model that was fitted without it. The "
-            "network's errors allow for the search having picked its best, and for the last fit to all rows."
+            "network's errors allow for the search having picked its luckiest candidates."
         )
     bands = " The band holds 90% of new observations." * (network.labels is None)
     curves = (

@@ -88,14 +88,6 @@ def ranges(X: Floats) -> tuple[Floats, Floats]:
         return np.maximum(low - margin, -largest), np.minimum(high + margin, largest)
 
 
-def correction(ratio: Floats, held_rows: int) -> Floats:
-    """The factor from held-out errors to those on new rows, if they are `ratio` times the residuals.
-
-    The last fit has more rows, which narrows that gap. Against it stands the luck of the winners.
-    """
-    return np.clip(ratio, 1, 2) ** -tuning.GAP_CLOSED * (1 + tuning.LUCK / held_rows)
-
-
 class _Ridge:
     """Penalised regression on features (1 or m, n, k), in the eigenvectors of their weighted covariance."""
 
@@ -205,7 +197,9 @@ def _enlarged_to_held_out(
     errors = errors * ratio
     errors[places] = share * errors[places] + (1 - share) * missed
     errors *= _typical(missed, weights[places]) / _typical(errors[places], weights[places])
-    return errors * correction(ratio**seen, len(places))
+    # The last fit has more rows, which narrows the gap to the residuals. Against it stands the winners' luck.
+    closed = ratio.clip(1, 2) ** (-tuning.GAP_CLOSED * seen)
+    return errors * closed * (1 + min(tuning.BAND_LUCK / len(places), 0.5))
 
 
 def _enlarged_for_freedom(rows: Rows, outputs: Floats, freedom: float) -> Floats:

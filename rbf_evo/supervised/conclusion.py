@@ -16,7 +16,7 @@ from ..model.target import Target, probabilities
 from ..model.uncertainty import Uncertainty
 from . import baselines
 from .account import Account, Quality
-from .calibration import HeldOut, calibrate, correction
+from .calibration import HeldOut, calibrate
 from .dataset import Indices
 
 if TYPE_CHECKING:
@@ -99,25 +99,20 @@ def account_of(search: SupervisedSearch, network: RBFNetwork, held: HeldOut | No
         for it in (predicted, unit * solve(inputs, *given), unit * baselines.constant(*given))
     )
     if held is not None:
-        fitted = answers(search, network, rows.X[places])
-        fitted = target.values(fitted) if target.labels is None else probabilities(fitted)
-        ours = _expected(ours, judge(actual, fitted, weights), len(places))
+        ours = _expected(ours, len(places))
     shown = _thinned(np.arange(len(places)), _MOST_POINTS)
     return Account(
         ours, linear, constant, len(places), held is not None, names, actual[shown], predicted[shown]
     )
 
 
-def _expected(held: Quality, fitted: Quality, rows: int) -> Quality:
-    """On new rows, from the held-out rows before and after the last fit took them in."""
-
-    def corrected(before: Floats | float, after: Floats | float) -> Floats:
-        return before * correction(before / np.maximum(after, 1e-300), rows)
-
-    if held.log_loss is None or fitted.log_loss is None:
-        return Quality.of_parts(corrected(held.parts, fitted.parts))
-    factor = float(corrected(held.log_loss, fitted.log_loss)) / (held.log_loss or 1)
-    return Quality(min(factor * held.error, 1), held.parts, factor * held.log_loss)
+def _expected(held: Quality, rows: int) -> Quality:
+    """On new rows, from the figures on the held-out rows that picked the winners."""
+    factor = 1 + min(tuning.ERROR_LUCK / rows, 0.5)
+    if held.log_loss is None:
+        return Quality.of_parts(factor * held.parts)
+    # No mistake in a few rows does not mean that there will be none.
+    return Quality(min(max(factor * held.error, 0.5 / rows), 1), held.parts, factor * held.log_loss)
 
 
 def _thinned(places: Indices, most: int) -> Indices:
