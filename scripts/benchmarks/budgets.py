@@ -15,8 +15,8 @@ from tables import markdown, timed
 from rbf_evo import Config, evolve, make_toolbox, plot
 
 PICTURE = Path(__file__).parents[2] / "docs" / "images" / "budgets.png"
-#: A third of the sets, on the first split: each takes about forty default fits.
-SETS = sorted(datasets.ALL_TABLES + datasets.REGRESSION + datasets.CLASSIFICATION)[2::3]
+#: A quarter of the sets, on the first split: each takes about forty default fits.
+SETS = sorted(datasets.ALL_TABLES + datasets.REGRESSION + datasets.CLASSIFICATION)[2::4]
 LONG = 10
 CURVES = {
     "evolution": ["generation 0", "default", "3 × the work", f"{LONG} × the work"],
