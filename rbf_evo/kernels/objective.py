@@ -69,14 +69,18 @@ def make_objective(
     k, m, p = len(ridge), rows.targets.shape[1], prior.shape[1]
     h, q = k - rows.tail.shape[1], feature_count(d, p - d)
     kept = max(1, min(tiles, _KEPT_BYTES // (16 * k * t)))
-    side = d if p > 2 * d else 0
+    side, outputs = d if p > 2 * d else 0, np.zeros((tiles, m, t))
+    # With very many rows, the few tiles that could be kept save nothing. Nor are steps often taken
+    # back, so the anchor can follow every trial, and needs no memory of its own.
+    huge = outputs.nbytes > _KEPT_BYTES
+    kept = 1 if huge else kept
     return Objective(
         *rows, activation, loss, float(softness), ridge,
         prior=np.concatenate([prior, np.empty((3, p))]),
         selection=float(selection),
         goal=float(goal),
-        anchor=np.zeros((tiles, m, t)),
-        outputs=np.zeros((tiles, m, t)),
+        anchor=outputs if huge else np.zeros((tiles, m, t)),
+        outputs=outputs,
         coefficients=np.empty((2, h, q)),
         features=aligned((q, t)),
         basis=aligned((kept + 1, k, t)),

@@ -56,8 +56,10 @@ class Loss:
         """Such a network's outputs (n, m) on the scale of `Y`."""
         return outputs
 
-    def pool_errors(self, errors: list[float]) -> float:
-        return float(np.hypot.reduce(errors)) / len(errors) ** 0.5
+    def pool_errors(self, errors: list[float], weights: list[float] | None = None) -> float:
+        """The error on several sets of rows together, by default of equal weight."""
+        shares = np.divide(weights or np.ones(len(errors)), sum(weights) if weights else len(errors))
+        return float(np.hypot.reduce(np.sqrt(shares) * errors))
 
     def residuals(self, outputs: Floats, rows: Rows) -> Floats:
         """The targets less the outputs, or less the probabilities that logits stand for, (n, m)."""
@@ -155,8 +157,8 @@ class Logistic(Loss):
         columns = outputs.T.copy(), rows.Y.T.copy()
         return kernel.row_losses(self.code, 0.0, *columns, shares, np.empty((m, n)), np.empty((3, n)))
 
-    def pool_errors(self, errors: list[float]) -> float:
-        return sum(errors) / len(errors)
+    def pool_errors(self, errors: list[float], weights: list[float] | None = None) -> float:
+        return float(np.average(errors, weights=weights))
 
     def residuals(self, outputs: Floats, rows: Rows) -> Floats:
         return rows.Y - probabilities(outputs)[:, -outputs.shape[1] :]

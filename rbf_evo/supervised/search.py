@@ -26,6 +26,7 @@ from .frame import Frame
 from .problem import Problem
 from .settling import Outskirts
 
+_CHUNK_CELLS = 2**20
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
 
 
@@ -124,6 +125,16 @@ class SupervisedSearch(Search):
         )
         return replace(target, floor=np.where(stops, 0.0, target.floor))
 
+    def _training_error(self, network: RBFNetwork) -> float:
+        """On all rows, a part at a time so that memory does not grow with them."""
+        rows, loss = self.data.rows, self.whole.loss
+        step = max(1, _CHUNK_CELLS // rows.Y.shape[1])
+        parts = [rows[start : start + step] for start in range(0, len(rows), step)]
+        errors = [
+            loss.score(conclusion.answers(self, network, it.X), it, self.data.target).error for it in parts
+        ]
+        return loss.pool_errors(errors, [it.weights.sum() for it in parts])
+
     def conclude(self, finalists: list[Finalist]) -> tuple[list[FrontRow], Account]:
         rows = [self.row(finalist) for finalist in finalists]
         for finalist, (network, *_) in zip(finalists, rows, strict=True):
@@ -149,9 +160,7 @@ class SupervisedSearch(Search):
             objectives = objectives if self.config.has_own_fitness else (joint,)
         network.target = self._floored(network.target, error)
         self.extend(network, error if self.validated else None)
-        training = loss.score(
-            conclusion.answers(self, network, self.data.rows.X), self.data.rows, self.data.target
-        ).error
+        training = self._training_error(network)
         return FrontRow(
             network, training, error if self.validated else None, with_size(objectives, network.n_units)
         )

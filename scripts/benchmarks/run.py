@@ -24,6 +24,7 @@ SUITES = [
     "reading",
     "scaling",
 ]
+NEED_DATA = ["accuracy", "boosting", "budgets", "evolution", "beyond", "trust"]
 ONE_CORE = ["kernels", "interfaces", "reading"]
 
 
@@ -49,13 +50,13 @@ def run_suite(suite, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by default all")
-    parser.add_argument("--data", help="the folder of data sets, which the first three need")
+    parser.add_argument("--data", help="the folder of data sets, for the suites that read them")
     parser.add_argument("--evorbf-python", help="an interpreter that has evorbf 2.1.0")
     parser.add_argument("--jobs", type=int, default=1, help="data sets to run side by side")
     arguments = parser.parse_args()
     suites = arguments.suites or SUITES
-    if set(suites) - set(SUITES) or (not arguments.data and set(SUITES[:3]) & set(suites)):
-        parser.error(f"choose from {', '.join(SUITES)}; the first three need --data")
+    if set(suites) - set(SUITES) or (not arguments.data and set(NEED_DATA) & set(suites)):
+        parser.error(f"choose from {', '.join(SUITES)}; {', '.join(NEED_DATA)} need --data")
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # They would hold OpenBLAS to older kernels.
         os.environ.pop(name, None)
     os.environ.update(OPENBLAS_NUM_THREADS="1", NUMBA_NUM_THREADS="1")  # One core, for the peers too.
