@@ -39,7 +39,7 @@ def restarts(X, y, config, refiner, depth, seed, seconds):
     """Like `curve`, for independent starts by the same kernels."""
 
     def start_afresh(individual, *, rng, problem):
-        return (varied(rng=rng, problem=problem, slot=5, screen=False),)
+        return (varied(rng=rng, problem=problem, slot=1, screen=False),)
 
     config = config.replace(
         population=1,
