@@ -324,5 +324,7 @@ PATIENCE_KRIGING = Patience(1, 0.03, 6, 1e11)
 BAND_FREEDOM = 5
 #: They are also larger than those of left-out rows, which had a say in the choice of the kernel.
 BAND_WIDENING = 1.4
+#: Each ridge is the best of many directions, and flatters the left-out errors by this share.
+RIDGE_LUCK = 0.2
 #: From this many noisy rows up, the band is fitted to their errors and follows noise that varies.
 ROWS_TO_STUDY_NOISE = 60

@@ -31,7 +31,7 @@ def runs(name, count, seed):
 # Each model returns a function from rows to predictions and the ends of 90% intervals.
 
 
-def ours(X, y, seed, noisy):
+def ours(X, y, seed):
     result = evolve(X, y, seed=seed, workers=1)
     return lambda rows: (
         result.best.predict(rows),
@@ -40,7 +40,7 @@ def ours(X, y, seed, noisy):
     )
 
 
-def gp(X, y, seed, noisy, restarts=4):
+def gp(X, y, seed, restarts=4):
     kernel = ConstantKernel() * RBF(np.ones(X.shape[1])) + WhiteKernel(1e-2, (1e-10, 10))
     model = GaussianProcessRegressor(
         kernel, normalize_y=True, n_restarts_optimizer=restarts, random_state=seed
@@ -49,8 +49,8 @@ def gp(X, y, seed, noisy, restarts=4):
     return lambda rows: normal(*model.predict((rows - X.mean(axis=0)) / X.std(axis=0), return_std=True))
 
 
-def smt(X, y, seed, noisy):
-    model = KRG(print_global=False, eval_noise=noisy, seed=seed)
+def smt(X, y, seed):
+    model = KRG(print_global=False, seed=seed)
     model.set_training_values(X, y)
     model.train()
     return lambda rows: normal(model.predict_values(rows)[:, 0], model.predict_variances(rows)[:, 0] ** 0.5)
@@ -63,13 +63,13 @@ def normal(mean, sd):
 def one_design(model, name, count, noisy):
     """Over the seeds: the error, seconds, coverage, interval score, and test error over the stated one."""
     warnings.simplefilter("ignore")
-    ours(*runs("Franke1", 15, 0), 0, False)  # Loads the compiled kernels.
+    ours(*runs("Franke1", 15, 0), 0)  # Loads the compiled kernels.
     test, truth = runs(name, 1000, 99)
     spread, figures = truth.std(), []
     for seed in SEEDS:
         (X, y), rng = runs(name, count, seed), np.random.default_rng(seed)
         y, seen = (it + noisy * NOISE * spread * rng.normal(size=len(it)) for it in (y, truth))
-        answer, seconds = timed(lambda: model(X, y, seed, noisy))  # noqa: B023
+        answer, seconds = timed(lambda: model(X, y, seed))  # noqa: B023
         mean, low, high, stated = answer(test)
         outside = np.maximum(low - seen, 0) + np.maximum(seen - high, 0)
         sizes = rmse(mean, truth), np.mean(high - low + 20 * outside), rmse(mean, seen), stated
@@ -92,11 +92,12 @@ def designs(options):
     cases = [(name, times * size) for name, size in sizes.items() for times in (5, 15)]
     errors, summary = [], []
     for noisy in (False, True):
-        tasks = [(model, *case, noisy) for model in (ours, gp, smt) for case in cases]
-        found = np.reshape(options.map(one_design, *zip(*tasks, strict=True)), (3, len(cases), -1))
+        models = {"rbf_evo": ours, "GP": gp} | ({} if noisy else {"KRG": smt})
+        tasks = [(model, *case, noisy) for model in models.values() for case in cases]
+        found = np.reshape(options.map(one_design, *zip(*tasks, strict=True)), (len(models), len(cases), -1))
         errors += list(found[:, :, 0])
         for label, (error, seconds, coverage, interval, stated) in zip(
-            ("rbf_evo", "GP", "KRG"), found.transpose(0, 2, 1), strict=True
+            models, found.transpose(0, 2, 1), strict=True
         ):
             against = [score(found[0, :, 0], error), float((found[0, :, 0] / error).max())]
             against += [score(found[0, :, 3], interval)]
@@ -105,7 +106,7 @@ def designs(options):
                 + ([None] * 3 + [float(stated.mean())] if label == "rbf_evo" else [*against, None])
             )
     header = ["noise", "model", "seconds in all", "coverage", "our score", "our worst ratio"]
-    names = ["rbf_evo", "GP", "KRG", "noisy: rbf_evo", "GP", "KRG"]
+    names = ["rbf_evo", "GP", "KRG", "rbf_evo, noise", "GP, noise"]
     return {
         "designs": markdown([*header, "our interval score", "test error over stated"], summary),
         "design errors": markdown(
@@ -133,7 +134,7 @@ def pca_with_gp(X, Y, each):
     """The components that hold all but a millionth of the variance, with one GP for all or one for `each`."""
     pca = PCA(1 - 1e-6).fit(Y)
     parts = pca.transform(Y)
-    answers = [gp(X, part, 0, False, 0 if each else 4) for part in (parts.T if each else [parts])]
+    answers = [gp(X, part, 0, 0 if each else 4) for part in (parts.T if each else [parts])]
     return lambda rows: (pca.inverse_transform(np.column_stack([it(rows)[0] for it in answers])),)
 
 
@@ -141,9 +142,9 @@ def one_field(field, inputs):
     warnings.simplefilter("ignore")
     X, test = qmc.LatinHypercube(inputs, seed=0).random(150), qmc.LatinHypercube(inputs, seed=99).random(1000)
     Y, truth, row = field(X), field(test), [field.__name__.replace("_", " ")]
-    ours(X[:20], Y[:20], 0, False)
+    ours(X[:20], Y[:20], 0)
     for fit in (
-        lambda: ours(X, Y, 0, False),
+        lambda: ours(X, Y, 0),
         lambda: pca_with_gp(X, Y, False),
         lambda: pca_with_gp(X, Y, True),
     ):

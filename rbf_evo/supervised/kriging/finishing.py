@@ -39,10 +39,12 @@ class Committee:
         Those alone overstate it on smooth functions, where leaving out an outer row means extrapolating.
         """
         design, verdict = self.lead.design, self.verdicts[0]
-        held = np.average(np.square(self.left_out - design.rows.Y), 0, design.rows.weights)
+        squares = np.square(self.left_out - design.rows.Y)
+        held, usual = (np.average(it, 0, design.rows.weights) for it in (squares, _tamed(squares)))
         noise = np.exp(self.lead.kernel.noise) * self.lead.levels * design.span[1] ** 2
         band = (verdict.risk + noise) * _widening(verdict) ** 2
-        return np.minimum(np.sqrt(band * np.maximum(held, band)), tuning.MOST_OVER_LEFT_OUT**2 * held)
+        expected = np.minimum(np.sqrt(band * np.maximum(usual, band)), tuning.MOST_OVER_LEFT_OUT**2 * held)
+        return expected * _luck(self.lead) ** 2
 
     @property
     def is_mostly_noise(self) -> bool:
@@ -161,7 +163,7 @@ def _with_band(
     domain = replace(domain, most_doubt=float(tuning.OUTSIDE * doubts.max() + 1))
     freedom = tuning.BAND_FREEDOM
     quantiles = stdtrit(freedom, ndtr(SCORES)) * (1 - 2 / freedom) ** 0.5
-    deviations = tuning.BAND_WIDENING * _widening(verdict) * np.sqrt(process.levels * noise)
+    deviations = tuning.BAND_WIDENING * _widening(verdict) * _luck(process) * np.sqrt(process.levels * noise)
     band = Noise.constant(deviations, network.n_units, d, quantiles)
     # Past the rows the doubt levels off, and the errors do not.
     band.drift[:] = (
@@ -175,6 +177,14 @@ def _with_band(
 
 
 def _widening(verdict: Verdict) -> Floats:
-    """The size (m,) of the left-out errors in standard deviations, which one wild row does not sway."""
-    sizes = np.abs(verdict.surprises)
-    return np.sqrt(np.mean(np.minimum(sizes, np.quantile(sizes, 0.95, axis=0)) ** 2, axis=0)).clip(0.5)
+    """The size (m,) of the left-out errors in standard deviations."""
+    return np.sqrt(_tamed(verdict.surprises**2).mean(axis=0)).clip(0.5)
+
+
+def _tamed(squares: Floats) -> Floats:
+    """Squared errors (n, m), less the excess of the few wild ones."""
+    return np.minimum(squares, np.quantile(squares, 0.95, axis=0, method="lower"))
+
+
+def _luck(process: Process) -> float:
+    return 1 + tuning.RIDGE_LUCK * len(process.kernel.ridges)
