@@ -288,14 +288,14 @@ KERNEL_USUAL, KERNEL_WITHIN, KERNEL_BETWEEN = (-1.0, 0.0, 0.3), (0.8, 1.5, 0.5),
 #: The prior's deviations for a ridge, for the bend, and for a bump's centre, log scales and log variance.
 RIDGE_SPREAD, BEND_SPREAD, BUMP_SPREADS = 0.25, 0.5, (1.5, 1.0, 4.0)
 #: Few rows can be interpolated by luck, so each factor of e in the noise is granted this much likelihood.
-NOISE_FAVOUR = 0.1
+NOISE_FAVOUR = 0.07
 #: What a choice must gain in log likelihood, beyond the price of its own numbers.
 LOG_PRICE, RIDGE_PRICE, BUMP_PRICE = 1.5, 1.0, 4.0
 #: The likelihood counts relative errors of a logged target, and users count plain ones. So this share of the
 #: fitness is the plain error: that of left-out rows, plus a share of that expected at new places.
 ERROR_SHARE, RISK_SHARE = 0.25, 0.3
 #: Fitting a kernel stops when a step promises less log likelihood than this.
-LEAST_PROMISE = 0.05
+LEAST_PROMISE = 0.02
 #: Data is free of noise if a noise of this share of its spread would cost this much log likelihood.
 NO_NOISE, PROOF = 0.003, 4.0
 #: It must also predict left-out rows to this share of the spread.
@@ -324,6 +324,8 @@ PATIENCE_KRIGING = Patience(1, 0.03, 6, 1e11)
 BAND_FREEDOM = 5
 #: They are also larger than those of left-out rows, which had a say in the choice of the kernel.
 BAND_WIDENING = 1.4
+#: With this many digits, the units hold for two gaps between rows past the outer ones, however they bend.
+DESIGN_DIGITS = 1.5
 #: Each ridge is the best of many directions, and flatters the left-out errors by this share.
 RIDGE_LUCK = 0.2
 #: From this many noisy rows up, the band is fitted to their errors and follows noise that varies.

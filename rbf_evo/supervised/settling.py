@@ -83,6 +83,8 @@ class Outskirts:
         length, digits = _straight_length(profiles), _digits(profiles, outputs, error)
         exact = max(digits - tuning.EXACT_DIGITS, 0)
         free[:, profiled] = np.minimum(free[:, profiled], 2 * length)
+        if digits > tuning.DESIGN_DIGITS:  # A design's box ends past its outer rows, by a gap or two.
+            free = np.maximum(free, 2 / len(self.sample))
         free[:, profiled] += np.minimum(2 * length * exact**2, tuning.MOST_FREE)
         # Amid streaks of noise, a network's last bend is likely one of them.
         trust = 1 if exact else 1 - tuning.WANDERING_CUT * wandering.max(axis=1)

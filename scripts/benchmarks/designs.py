@@ -90,28 +90,32 @@ def score(mine, theirs):
 def designs(options):
     sizes = {name: max(runs(name, 1, 0)[0].shape[1], 3) for name in FUNCTIONS}
     cases = [(name, times * size) for name, size in sizes.items() for times in (5, 15)]
-    errors, summary = [], []
-    for noisy in (False, True):
-        models = {"rbf_evo": ours, "GP": gp} | ({} if noisy else {"KRG": smt})
-        tasks = [(model, *case, noisy) for model in models.values() for case in cases]
-        found = np.reshape(options.map(one_design, *zip(*tasks, strict=True)), (len(models), len(cases), -1))
-        errors += list(found[:, :, 0])
-        for label, (error, seconds, coverage, interval, stated) in zip(
-            models, found.transpose(0, 2, 1), strict=True
-        ):
-            against = [score(found[0, :, 0], error), float((found[0, :, 0] / error).max())]
-            against += [score(found[0, :, 3], interval)]
-            summary.append(
-                ["5%" if noisy else "none", label, float(seconds.sum()), f"{coverage.mean():.0%}"]
-                + ([None] * 3 + [float(stated.mean())] if label == "rbf_evo" else [*against, None])
-            )
-    header = ["noise", "model", "seconds in all", "coverage", "our score", "our worst ratio"]
-    names = ["rbf_evo", "GP", "KRG", "rbf_evo, noise", "GP, noise"]
+    found, summary = {}, []
+
+    def figures(model, some, noisy):
+        missing = [task for case in some if (task := (model, *case, noisy)) not in found]
+        if missing:
+            found.update(zip(missing, options.map(one_design, *zip(*missing, strict=True)), strict=True))
+        return np.transpose([found[model, *case, noisy] for case in some])
+
+    # KRG takes many times as long as the others, so it gets the smaller designs alone.
+    for label, peer, some, noisy in (
+        ("GP", gp, cases, False),
+        ("GP, with noise", gp, cases, True),
+        ("KRG, smaller designs", smt, cases[::2], False),
+    ):
+        mine, theirs = figures(ours, some, noisy), figures(peer, some, noisy)
+        errors = [score(mine[0], theirs[0]), float(max(mine[0] / theirs[0]))]
+        seconds = [float(it[1].sum()) for it in (mine, theirs)]
+        intervals = [f"{it[2].mean():.0%}" for it in (mine, theirs)] + [score(mine[3], theirs[3])]
+        summary.append([label, *errors, *seconds, *intervals, float(gmean(mine[4]))])
+    header = ["against", "score", "worst ratio", "our seconds", "its seconds", "our coverage", "its coverage"]
+    columns = (ours, False), (gp, False), (smt, False), (ours, True), (gp, True)
+    rows = [[*case, *(found.get((it, *case, noisy), [None])[0] for it, noisy in columns)] for case in cases]
     return {
-        "designs": markdown([*header, "our interval score", "test error over stated"], summary),
+        "designs": markdown([*header, "interval score", "test error over stated"], summary),
         "design errors": markdown(
-            ["function", "runs", *names],
-            [[*case, *map(float, row)] for case, row in zip(cases, np.transpose(errors), strict=True)],
+            ["function", "runs", "rbf_evo", "GP", "KRG", "rbf_evo, noise", "GP, noise"], rows
         ),
     }
 

@@ -93,14 +93,17 @@ class KrigingSearch(SupervisedSearch):
         made, votes = finalist
         network, rows, best = made.with_arrays(), self.data.rows, next(iter(votes))
         network.columns, network.uncertainty = self.data.columns, made.uncertainty
-        held = np.average(np.square(self.committee(votes).left_out - rows.Y), 0, rows.weights)
+        committee = self.committee(votes)
+        held = np.average(np.square(committee.left_out - rows.Y), 0, rows.weights)
         error = Quality.of_parts(self._errors(finalist, held)).error
         own = Quality.of_parts(np.sqrt(held) * self.data.target.scale).error
         objectives = (
             best.objectives if self.config.has_own_fitness else (best.loss * (error / own if own else 1),)
         )
         network.target = self._floored(network.target, error)
-        self.extend(network, error)
+        self.extend(
+            network, Quality.of_parts(self._errors(finalist, np.minimum(held, committee.expected))).error
+        )
         training = self.whole.loss.score(self._answers(network, rows.X), rows, self.data.target).error
         return FrontRow(network, training, error, with_size(objectives, network.n_units))
 

@@ -48,7 +48,9 @@ def settle_validation(config: Config, data: Dataset, frame: Frame | None) -> Con
     if frame is not None:  # A resumed run stays what it was.
         chosen = [held.tolist() for _, held in frame.splits] == [held.tolist() for _, held in _splits(n)]
     else:
-        chosen = not _has_cliffs(data) if n <= tuning.MOST_DESIGN_ROWS else _is_smooth_and_exact(data)
+        # No fit to noisy rows predicts a lone far one, so leaving it out would decide every score.
+        small = n <= tuning.MOST_DESIGN_ROWS and not data.remote.any()
+        chosen = not _has_cliffs(data) if small else _is_smooth_and_exact(data)
     return config.replace(validation=LEAVE_ONE_OUT) if chosen else config
 
 
