@@ -181,7 +181,7 @@ def _repeats(X: Floats, Y: Floats, first: Indices, far: FarRows) -> tuple[Indice
         return far.rows, far.columns
     hashes = _hashes([*X.T, *Y.T])
     wrong, which = np.unique(hashes[first[far.rows]], return_index=True)
-    places = np.flatnonzero(np.isin(hashes, wrong))
+    places = np.flatnonzero(np.isin(hashes, wrong, kind="sort"))  # NumPy 2.0's table overflows.
     return places, far.columns[which[np.searchsorted(wrong, hashes[places])]]
 
 

@@ -23,7 +23,7 @@ _OPERATORS |= {ast.LtE: "LessOrEqual", ast.GtE: "GreaterOrEqual"}
 # Gemm and not MatMul: onnxruntime folds a scalar factor into a MatMul, rounded to float32.
 _OPERATORS[ast.MatMult] = "Gemm"
 _FUNCTIONS = {"minimum": "Min", "maximum": "Max"}
-_FUNCTIONS |= {name: name.capitalize() for name in ("abs", "cos", "exp", "floor", "sqrt", "where")}
+_FUNCTIONS |= {name: name.capitalize() for name in ("abs", "exp", "floor", "sqrt", "where")}
 _FIRST_AXIS = np.zeros(1, np.int64)
 _SAFE_TO_EXPAND = 1e4  # Expanding ‖R(z − c)‖² costs about 1e-16 ‖Rc‖² in absolute accuracy.
 
@@ -144,6 +144,8 @@ class _Graph:
         match function:
             case "isnan":
                 return add("Not", add("Equal", x, x))
+            case "cos":  # Older onnxruntimes have only Sin in float64.
+                return add("Sin", add("Add", x, np.pi / 2))
             case "likeliest":
                 return add("ArgMax", x, axis=1)
             case "softmax":
