@@ -254,12 +254,14 @@ MOST_REMOTE = 5
 PROBES = 12
 #: A profile costs as much as predicting 2,000 rows. Lesser inputs get a line's slope and this reach.
 MOST_PROFILES, PLAIN_REACH = 24, 0.1
-#: A slope counts as far as it carries to the outer rows at each of these shares, and by this factor at most.
+#: A slope counts as far as it carries to these shares of outer rows, on average, and by this factor at most.
 OUTER_SHARES, MOST_CARRIED = (0.05, 0.15, 0.4), 1.5
 #: The reach in lengths of a profile's straight runs, and its gain with each digit of accuracy.
 REACH, REACH_PER_DIGIT = 0.4, 0.2
 #: The share of the reach that streaky residuals cost. With fewer levels, an input's reach is half a step.
 WANDERING_CUT, FEW_LEVELS = 0.7, 20
+#: Inputs' separate effects have up to this many times the outputs' variance, unless they are collinear.
+USUAL_CANCELLING = 10
 #: With more digits the units hold unchanged for a while, up to this share of the range.
 EXACT_DIGITS, MOST_FREE = 2, 0.5
 #: With a date, the brief fit to the earlier rows takes this many at most.

@@ -28,7 +28,7 @@ _GRID = np.arange(-_STEPS, 7) / _STEPS  # Outward from an edge.
 _INSIDE = _GRID[: _STEPS + 1] + 0.5
 _CURVES = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T[2:]  # A bend and an S.
 _NEAR_EDGE = _GRID >= -0.3
-_SAMPLE_ROWS, _OUTER_ROWS = 1000, 24
+_SAMPLE_ROWS, _OUTER_ROWS = 1000, 64
 _UNKNOWN_ERROR = 0.1
 _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
 
@@ -73,14 +73,16 @@ class Outskirts:
             return
         free, reach = self.margins.copy(), np.full_like(self.margins, tuning.PLAIN_REACH)
         slope, pull = np.zeros((2, *reach.shape, m))
-        outputs = network.outputs(self.sample)
+        outputs = _outputs(network, self.sample)
         if len(profiled) < len(self.inputs):
             slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs)
 
         profiles = self.probes.along(network, _GRID[None, None])
         wandering = self._wandering(network, outputs)
         error = _UNKNOWN_ERROR if error is None else error
-        length, digits = _straight_length(profiles), _digits(profiles, outputs, error)
+        length, cancelling = _straight_length(profiles), _cancelling(profiles, outputs)
+        # Effects that cancel among the rows magnify the error as soon as the inputs part.
+        digits = -np.log10(np.clip(cancelling * error, 1e-9, 1))
         exact = max(digits - tuning.EXACT_DIGITS, 0)
         free[:, profiled] = np.minimum(free[:, profiled], 2 * length)
         if digits > tuning.DESIGN_DIGITS:  # A design's box ends past its outer rows, by a gap or two.
@@ -96,10 +98,20 @@ class Outskirts:
         stopped = self.probes.along(network, stop).mean(axis=(2, 3))
         pull[:, profiled] = returning * (level + slope[:, profiled] * stop - stopped)
         slope[:, profiled] *= returning * straightness + (1 - returning) * self._carried(network, slope)
+        if (doubt := 1 - tuning.USUAL_CANCELLING / cancelling) > 0:
+            # What is left of large slopes must still cancel, though each was cut by a share of its own.
+            slope[:, profiled] *= 1 - doubt * (1 - np.minimum(self._carried(network, slope), 1))
+            pull *= 1 - doubt
 
+        # All this was on the target's scale. The link's slope there, 1 + bend · value, leads back.
+        bend, stops = network.target.bend, np.broadcast_to(outputs.mean(axis=0), slope.shape).copy()
+        stops[:, profiled] = stopped
+        gain = np.maximum(1 + bend * stops, 0.01)
+        slope, pull = slope / gain, pull / gain
+        np.divide(np.log1p(np.maximum(bend * pull, -0.9)), bend, out=pull, where=bend != 0)
         edge, trend = self.ends + _OUTWARD * free * self.ranges, slope * reach[:, :, None]
         # Through a log link a straight line would grow exponentially. This keeps it straight.
-        damping = np.maximum(trend * network.target.bend, 0).max(axis=2)
+        damping = np.maximum(trend * bend, 0).max(axis=2)
         table = np.zeros((2, network.n_inputs, TREND + 2 * m))
         table[:, :, EDGE], table[:, :, REACH] = _OUTWARD * _LARGEST, 1
         fade = reach * self.fading
@@ -128,7 +140,7 @@ class Outskirts:
         """How far (k, m), from 0 to 1, the residuals run in streaks along each input, as in a series."""
         if network.labels is not None:
             return np.zeros((len(self.profiled), 1))
-        signs = np.sign(self.targets - network.target.values(outputs.copy()))
+        signs = np.sign(self.targets - network.target.offset - network.target.scale * outputs)
         signs = (signs - signs.mean(axis=0))[self.probes.orders].swapaxes(1, 2)
         return np.clip(5 * (_cosine(signs[..., 1:], signs[..., :-1]) - 2 / len(outputs) ** 0.5), 0, 1)
 
@@ -144,7 +156,7 @@ class Outskirts:
         shares = _ratio(np.vecdot(found, expected), np.vecdot(expected, expected)).clip(
             0, tuning.MOST_CARRIED
         )
-        return (shares * _cosine(found, expected) ** 2).min(axis=2)
+        return (shares * _cosine(found, expected) ** 2).mean(axis=2)
 
 
 def _spacing(cells: Floats, low: float, high: float) -> Floats:
@@ -191,7 +203,11 @@ class _Probes:
 
 
 def _outputs(network: RBFNetwork, rows: Floats) -> Floats:
-    return network.outputs(rows.reshape(-1, rows.shape[-1])).reshape(*rows.shape[:-1], -1)
+    """Logits, or standardised values with any link undone, (..., m) for rows (..., d)."""
+    outputs, bend = network.outputs(rows.reshape(-1, rows.shape[-1])), network.target.bend
+    if network.target.is_bent:
+        np.divide(np.expm1(np.minimum(bend * outputs, 30)), bend, out=outputs, where=bend != 0)
+    return outputs.reshape(*rows.shape[:-1], -1)
 
 
 def _lines(profiles: Floats, wandering: Floats, error: float) -> tuple[Floats, Floats, Floats, Floats]:
@@ -218,12 +234,10 @@ def _straight_length(profiles: Floats) -> Floats:
     return length**2 / np.hypot(length, 0.1)  # Quick wiggles are noise more often than not.
 
 
-def _digits(profiles: Floats, outputs: Floats, error: float) -> float:
-    """How many digits of the outputs (n, m) can be trusted just past the rows."""
-    # Inputs whose effects cancel among the rows magnify the error as soon as they part.
+def _cancelling(profiles: Floats, outputs: Floats) -> float:
+    """The variance of the inputs' separate effects over that of the outputs (n, m); at least 1."""
     effects = profiles[:, :, :, : len(_INSIDE)].var(axis=3).mean(axis=(0, 2)).sum()
-    magnified = max(float(_ratio(effects, outputs.var(axis=0).sum())), 1)
-    return float(-np.log10(np.clip(magnified * error, 1e-9, 1)))
+    return max(float(_ratio(effects, outputs.var(axis=0).sum())), 1)
 
 
 def _cosine(a: Floats, b: Floats) -> Floats:

@@ -14,7 +14,9 @@ def fit(X, y, config=None):
 
 
 def settled(network, X, error=0.1):
-    Outskirts(X, network.outputs(X), None, FarRows.none(X.shape[1]).limits).settle(network, error)
+    Outskirts(X, network.target.values(network.outputs(X)), None, FarRows.none(X.shape[1]).limits).settle(
+        network, error
+    )
     return network
 
 
@@ -37,6 +39,14 @@ def test_a_log_link_grows_like_a_line(rng):
     network = settled(plane(np.ones((1, 1)), target=target), rng.random((100, 1)))
     near, far = network.predict([[100], [1000]])
     assert far / near == pytest.approx(10, rel=0.05)
+
+
+def test_a_line_through_a_log_link_keeps_its_slope(rng):
+    x, centers = np.linspace(0, 1, 200)[:, None], np.linspace(0, 1, 12)
+    weights = np.linalg.lstsq(np.exp(-(((x - centers) / 0.3) ** 2)), np.log(0.2 + 5 * x))[0]
+    target = Target(np.ones(1), np.ones(1), bend=np.ones(1))
+    network = RBFNetwork(centers[:, None], np.full(12, 0.3), np.ones((12, 1)), weights, target=target)
+    assert settled(network, x).predict([[1.3]]).item() == pytest.approx(0.2 + 5 * 1.3, rel=0.05)
 
 
 def test_units_that_cancel_only_among_the_rows_do_not_show_past_them():
