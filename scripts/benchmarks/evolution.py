@@ -19,13 +19,13 @@ PROBLEMS = {
     "yacht": (8, "diagonal"),
 }
 # Levenberg-Marquardt stops by itself when it has converged, which is mostly before a depth of 1,500.
-RESTARTS = [("levenberg_marquardt", 300), ("levenberg_marquardt", 1500), ("lbfgs", 3000)]
+RESTART = "levenberg_marquardt", 1500
 ABLATIONS = {
     "no crossover": {"crossover": None},
     "no structural mutation": {"mutation": ["move_centers", "scale_widths"]},
     "no local search": {"refine": "weights"},
 }
-SEEDS, SECONDS = range(5), 8.0
+SEEDS, SECONDS = range(9), 8.0
 
 
 def problem(folder, name):
@@ -53,13 +53,16 @@ def restarts(X, y, config, refiner, depth, seed, seconds):
     return curve(X, y, config, seed, seconds)
 
 
-def curve(X, y, config, seed, seconds):
-    """The CPU seconds at the end of each generation, and the lowest training RMSE by then."""
+def curve(X, y, config, seed, seconds, goal=0.0):
+    """The CPU seconds at the end of each generation, and the lowest training RMSE by then.
+
+    From a quarter of the time on, it stops at the `goal`.
+    """
     points, start = [], time.process_time()
 
     def watch(generation):
         points.append((time.process_time() - start, generation.error))
-        return points[-1][0] > seconds
+        return points[-1][0] > (seconds / 4 if generation.error <= goal else seconds)
 
     evolve(X, y, config, seed=seed, generations=10**9, workers=1, callbacks=[watch])
     return np.array(points).T
@@ -77,24 +80,18 @@ def time_to_reach(curves, error):
 def one_problem(name, options):
     """The row of the race against restarts, and the row of the ablation."""
     X, y, config = problem(options.data, name)
-    evolve(X, y, config, generations=1)  # Loads the kernels.
-    ends = {
-        strategy: median_at([restarts(X, y, config, *strategy, seed, SECONDS) for seed in SEEDS], SECONDS)
-        for strategy in RESTARTS
-    }
-    best = min(ends, key=ends.get)
-    curves = [curve(X, y, config, seed, SECONDS) for seed in SEEDS]
-    share, quarter = time_to_reach(curves, ends[best]) / SECONDS, median_at(curves, SECONDS / 4)
+    evolve(X, y, config, generations=0, workers=1)  # Loads the kernels.
+    goal = median_at([restarts(X, y, config, *RESTART, seed, SECONDS) for seed in SEEDS], SECONDS)
+    curves = [curve(X, y, config, seed, SECONDS, goal) for seed in SEEDS]
+    share, quarter = time_to_reach(curves, goal) / SECONDS, median_at(curves, SECONDS / 4)
     race = [
         name,
         "{} {}".format(*PROBLEMS[name]),
-        "{}, {}".format(*best),
-        ends[best],
+        goal,
         quarter,
-        median_at(curves, SECONDS),
     ]
     reduced = [
-        [curve(X, y, config.replace(**settings), seed, SECONDS / 4) for seed in SEEDS]
+        [curve(X, y, config.replace(**settings), seed, SECONDS / 4) for seed in SEEDS[:5]]
         for settings in ABLATIONS.values()
     ]
     return [*race, share if share <= 1 else "not reached"], [
@@ -123,10 +120,8 @@ def measure(options):
     header = [
         "problem",
         "units",
-        "best restarts",
-        f"their RMSE at {SECONDS:g} s",
+        f"restarts' RMSE at {SECONDS:g} s",
         f"ours at {SECONDS / 4:g} s",
-        f"ours at {SECONDS:g} s",
     ]
     return {
         "restarts": markdown([*header, "share of the time to reach theirs"], races),

@@ -4,11 +4,12 @@ import argparse
 import importlib
 import multiprocessing
 import os
-import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+
+from headline import block, with_block, write_headline
 
 PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 SUITES = [
@@ -67,12 +68,12 @@ def main():
         page = PAGE.read_text(encoding="utf-8")
         for name, table in tables.items():
             print(f"\n{table}", flush=True)
-            page, found = re.subn(
-                f"(<!-- {name} -->).*?(<!-- end -->)", rf"\1\n{table}\n\2", page, flags=re.DOTALL
-            )
-            if not found:
+            if block(name).search(page):
+                page = with_block(page, name, table)
+            else:
                 print(f"{PAGE.name} has no place for the table {name!r}", file=sys.stderr)
         PAGE.write_text(page, encoding="utf-8")
+    write_headline(PAGE, PAGE.parents[1] / "README.md")
 
 
 if __name__ == "__main__":
