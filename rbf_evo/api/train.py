@@ -45,6 +45,7 @@ def train(
     own to that depth, so it serves any refiner, and takes about four times as long.
     """
     config = checked_config(config)
+    config = config.settle(activation=getattr(initial, "activation", None))
     refiners = config.refine if method is None else method
     config = config.replace(refine=refiners, validation=0, depth=TRAIN_DEPTH * (config.depth or USUAL_DEPTH))
     with single_threaded_blas():

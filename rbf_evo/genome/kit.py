@@ -92,15 +92,16 @@ class Kit(ABC):
         if not isinstance(network, RBFNetwork):
             raise TypeError(f"initial takes RBFNetworks, not {network!r}")
         d = self.scaling.table.shape[1]
-        if network.n_inputs != d:
+        if network.columns and self.columns:
+            if sorted(network.columns.names) != sorted(self.columns.names):
+                raise ValueError(
+                    f"an initial network reads the columns {network.columns.names}, "
+                    f"but X has {self.columns.names}"
+                )
+        elif network.n_inputs != d:
             raise ValueError(f"an initial network takes {network.n_inputs} inputs, but X gives {d}")
-        if network.columns and self.columns and network.columns.owners != self.columns.owners:
-            raise ValueError(
-                f"an initial network reads the columns {network.columns.names}, "
-                f"but X has {self.columns.names}"
-            )
 
-    def hold(self, individual: Individual) -> None:  # noqa: B027
+    def hold(self, individual: Individual) -> None:
         """Call this before a change of structure. Without targets, `solve_weights` keeps to the answers
         that the individual gives now."""
 
@@ -108,7 +109,7 @@ class Kit(ABC):
         """A sample of the raw rows (k, d) that the individual is asked about."""
         return self.scaling.raw(self.X[:: -(-len(self.X) // _PLACES)])
 
-    def remember(self, individual: Individual, asked: list[Floats], rng: Generator) -> None:  # noqa: B027
+    def remember(self, individual: Individual, asked: list[Floats], rng: Generator) -> None:
         """Take note of raw rows (k, d) that the fitness has asked the individual, or its like, about."""
 
     def first_step(self, individual: Individual) -> float:

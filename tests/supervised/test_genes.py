@@ -8,7 +8,7 @@ from samples import QUICK, bits, rmse
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Ridge
 
-from rbf_evo import Config, evolve, load
+from rbf_evo import Config, evolve, load, train
 from rbf_evo.kernels.objective import evaluate
 from rbf_evo.operators.initializer import random_rows
 from rbf_evo.supervised.packed import Packed
@@ -147,3 +147,21 @@ def test_a_run_that_the_clock_cut_short_repeats_from_its_evaluations(rng):
     cut = evolve(X, y, seed=0, max_time=0)
     (calls,) = cut.logbook.select("nevals")
     assert calls == 5 and bits(evolve(X, y, seed=0, evaluations=calls)) == bits(cut)
+
+
+def test_an_initial_network_keeps_its_curves_and_activation_on_other_rows(rng):
+    X = rng.normal(size=(900, 2))
+    y = (X > 0.3).sum(axis=1) + 0.1 * rng.normal(size=900)
+    earlier = evolve(X[:600], y[:600], Config(units=(1, 4), activation="matern"), seed=0, generations=2).best
+    adopted = train(X[300:], y[300:], method="weights", initial=earlier)
+    assert (adopted.activation, list(adopted.scaling.warps)) == ("matern", [0, 1])
+    assert rmse(adopted, X, y) < 1.03 * rmse(earlier, X, y)
+
+
+def test_an_initial_network_whose_table_was_encoded_otherwise_still_helps(rng):
+    X, y = table(rng, 900)
+    few = X["town"].isin(["t0", "t1", "t2"])
+    config = Config(units=(1, 8), validation=0.2)
+    for rows in (few, X.index < 500):
+        earlier = evolve(X[rows], y[rows], config, seed=0, generations=1).best
+        assert rmse(train(X[X.columns[::-1]], y, config, initial=earlier, seed=0), X, y) < 0.1 * y.std()

@@ -151,6 +151,10 @@ class KrigingProblem(Problem):
     def adopt(self, network: RBFNetwork, rng: Generator) -> Individual:
         """A kernel with the network's activation and its units' typical shape."""
         d = network.n_inputs
+        if network.columns and self.columns and network.columns.input_names != self.columns.input_names:
+            return self.with_kernel(
+                Kernel.usual(self.X.shape[1], self.kernel_activations[0], False, "none", False)
+            )
         activation = (
             network.activation
             if network.activation in self.kernel_activations
