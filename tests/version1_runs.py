@@ -18,8 +18,15 @@ FOLDER = Path(__file__).parent / "fixtures" / "version1"
 SMALL = Config(units=(1, 3), population=2, offspring=2, depth=8)
 GENERATIONS = 2
 ROW = np.arange(160)
-A, B, NOISE = ROW * 37 % 101 / 32, ROW * 53 % 89 / 32, (ROW * ROW * 7 % 23 - 11) / 64
-HILL = 4 - (A - 1.5) ** 2 - (B - 1.5) ** 2 + NOISE
+
+
+def hill(row):
+    """Two inputs, and a noisy target."""
+    a, b = row * 37 % 101 / 32, row * 53 % 89 / 32
+    return a, b, 4 - (a - 1.5) ** 2 - (b - 1.5) ** 2 + (row * row * 7 % 23 - 11) / 64
+
+
+A, B, HILL = hill(ROW)
 
 
 def shake(individual, step=0.25, *, rng):
@@ -28,43 +35,53 @@ def shake(individual, step=0.25, *, rng):
     return (individual,)
 
 
-def table():
-    """A fenced cell, a long tail, gaps, dates, and more than 32 categories."""
+def table(row):
+    """a fenced cell, a long tail, gaps, dates, and more than 32 categories."""
+    a, b, _ = hill(row)
     return pd.DataFrame(
         {
-            "a": np.where(ROW == 7, 9999, A),
-            "tail": B**4 * B**4,
-            "gaps": np.where(ROW % 7 == 0, np.nan, B),
-            "day": (pd.Timestamp("2024-01-01") + pd.to_timedelta(ROW * 3 % 160, "D")).strftime("%d/%m/%Y"),
-            "town": [f"town {number % 40}" for number in ROW],
-            "kind": np.where(ROW == 3, "rare", np.where(ROW % 3, "flat", "house")),
+            "a": np.where(row == 7, 9999, a),
+            "tail": b**4 * b**4,
+            "gaps": np.where(row % 7 == 0, np.nan, b),
+            "day": (pd.Timestamp("2024-01-01") + pd.to_timedelta(row * 3 % 160, "D")).strftime("%d/%m/%Y"),
+            "town": [f"town {number % 40}" for number in row],
+            "kind": np.where(row == 3, "rare", np.where(row % 3, "flat", "house")),
         }
     )
 
 
-def runs():
+def runs(row=ROW):
     """The arguments of `evolve`, by name."""
-    X = np.column_stack([A, B])
+    a, b, y = hill(row)
+    X = np.column_stack([a, b])
     return {
         "table": {
-            "X": table(),
-            "y": HILL + ROW % 40 / 32,
+            "X": table(row),
+            "y": y + row % 40 / 32,
             "config": SMALL.replace(validation=2, norm="diagonal"),
         },
         "classes": {
             "X": X,
-            "y": np.array(["low", "middle", "high"])[np.digitize(HILL, [2, 3])],
+            "y": np.array(["low", "middle", "high"])[np.digitize(y, [2, 3])],
             "config": SMALL.replace(mutation=["add_unit", shake], selection=tools.selRoulette),
-            "sample_weight": ROW % 4,
-            "groups": ROW // 3,
+            "sample_weight": row % 4,
+            "groups": row // 3,
         },
         "held_out": {
             "X": X[:130],
-            "y": np.column_stack([HILL, A * B])[:130],
+            "y": np.column_stack([y, a * b])[:130],
             "config": SMALL.replace(loss="robust", search_rows=100, islands=2, activation="matern"),
-            "validation_data": (X[130:], np.column_stack([HILL, A * B])[130:]),
+            "validation_data": (X[130:], np.column_stack([y, a * b])[130:]),
         },
     }
+
+
+def error_on_new_rows(name, network):
+    """An RMSE, or a log loss."""
+    new = runs(np.arange(160, 1160))[name]
+    if network.labels is None:
+        return float(np.sqrt(np.mean((network.predict(new["X"]) - new["y"]) ** 2)))
+    return float(-np.log(network.predict_proba(new["X"])[new["y"][:, None] == network.labels]).mean())
 
 
 def write_files():
@@ -82,8 +99,8 @@ if __name__ == "__main__":
     shake.__module__, errors = "version1_runs", {}
     for name, arguments in runs().items():
         result = rbf_evo.evolve(**arguments, seed=0, generations=GENERATIONS, checkpoint=f"{name}.ckpt")
-        errors[name] = result.rows[-1].training_error
-    Path("training_errors.json").write_text(json.dumps(errors) + "\n")
+        errors[name] = error_on_new_rows(name, result.best)
+    Path("errors_on_new_rows.json").write_text(json.dumps(errors) + "\n")
     write_files()
     main(["fit", "data.csv", "--config", "run.toml", "--generations", "1", "--no-pictures", "--out", "run"])
     for pattern in ("**/*.lock", "run/front/*", "run/report.html", "data.csv", "run.toml"):

@@ -59,8 +59,8 @@ def test_a_run_keeps_its_history_and_goes_on_no_worse(name, tmp_path):
     opened = evolve(**call, generations=old.GENERATIONS)
     assert (list(opened.logbook), opened.seed) == (records, 0)
     assert Path(call["checkpoint"]).read_bytes() == before
-    error = json.loads((old.FOLDER / "training_errors.json").read_text())[name]
-    assert opened.rows[-1].training_error < 1.1 * error
+    error = json.loads((old.FOLDER / "errors_on_new_rows.json").read_text())[name]
+    assert old.error_on_new_rows(name, opened.best) < 1.1 * error
 
     evolve(**call, generations=4)
     assert snapshot.read(Path(call["checkpoint"])).version == 2
@@ -68,6 +68,7 @@ def test_a_run_keeps_its_history_and_goes_on_no_worse(name, tmp_path):
     assert list(longer.logbook[:3]) == records
     assert longer.logbook[-1]["best"] <= records[-1]["best"]
     assert list(longer.logbook) == list(evolve(**arguments(name, tmp_path), generations=6).logbook)
+    assert old.error_on_new_rows(name, longer.best) < 1.1 * error
     longer.best.save(tmp_path / "model.json")
     assert (rbf_evo.load(tmp_path / "model.json").predict(call["X"]) == longer.best.predict(call["X"])).all()
 
