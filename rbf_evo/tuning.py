@@ -167,8 +167,11 @@ WEAKEST_EFFECT, MOST_COORDINATES = 1e-4, 80
 SHAPE_CHANGES, SHAPE_EFFECT, MOST_DEFORMATION = 3, 0.3, 0.05
 #: A child's step is scattered by this much in its logarithm, so that selection has a say in it.
 STEP_SCATTER = 0.1
-#: The step adapts this much more slowly than DEAP's. Where actions saturate, it would run away.
-STEP_DAMPING = 4.0
+#: Without noise it may also be halved for each generation that the parent has stood, up to this often.
+MOST_HALVINGS = 10
+#: Under noise, a step above this multiple of the first adapts this much more slowly than DEAP's. On control
+#: tasks it ran away.
+DAMPED_FROM, STEP_DAMPING = 1.15, 4.0
 #: The share of the outputs' random swelling that is taken back, and the most that one batch shrinks them.
 PULL, MOST_PULL = 1.5, 0.03
 #: The step grows by this factor after a batch of equal values, up to this many times the outputs' size.

@@ -96,7 +96,7 @@ class Evaluator:
         """Refine a copy of the individual on one fold, and score it. `workers` share the fitness's calls."""
         problem, individual, steps = self.folds[fold], deepcopy(individual), []
         scorings = len(effort.seeds) or 1
-        fitness = _Counted(workers or Workers(self), rng, fold, effort.evaluations - scorings)
+        fitness = _Counted(workers or Workers(self), rng, fold, effort.evaluations - scorings, scorings > 1)
         score = problem.score(individual)
         for number in range(effort.rounds):
             start = score.loss
@@ -138,6 +138,7 @@ class _Counted:
     rng: Generator
     problem: Kit | int
     allowed: float
+    noisy: bool = False
     calls: int = 0
     seed: int | None = None
     asked: list[Floats] = field(default_factory=list)

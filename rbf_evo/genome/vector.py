@@ -59,17 +59,21 @@ def to_vector(individual: Individual, groups: Groups) -> Floats:
 
 
 def set_vector(individual: Individual, vector: ArrayLike, groups: Groups) -> None:
-    old, vector = parts(individual, groups), np.array(vector, dtype=float)
+    set_vectors([individual], np.array(vector, dtype=float)[None], groups)
+
+
+def set_vectors(clones: Sequence[Individual], vectors: Floats, groups: Groups) -> None:
+    """Give each of k equal individuals its row of `vectors` (k, size)."""
+    old = parts(clones[0], groups)
     ends = np.cumsum([0, *(values.size for values in old.values())])
-    if vector.shape != (ends[-1],):
-        raise ValueError(f"this individual's vector has the shape ({ends[-1]},), not {vector.shape}")
+    if vectors.shape[1:] != (ends[-1],):
+        raise ValueError(f"this individual's vector has the shape ({ends[-1]},), not {vectors.shape[1:]}")
     for (name, before), start, end in zip(old.items(), ends, ends[1:], strict=False):
-        values = vector[start:end].reshape(before.shape).copy()
+        rows = vectors[:, start:end].reshape(len(clones), *before.shape).copy()
         if name == "widths":  # exp(log(b)) need not be b to the bit.
-            values = np.where(
-                values == before, individual.widths, np.exp(values.clip(-_WIDEST_LOG, _WIDEST_LOG))
-            )
-        setattr(individual, name, values)
+            rows = np.where(rows == before, clones[0].widths, np.exp(rows.clip(-_WIDEST_LOG, _WIDEST_LOG)))
+        for clone, values in zip(clones, rows, strict=True):
+            setattr(clone, name, values)
 
 
 def on_vector(

@@ -69,6 +69,10 @@ def evolution_strategy(
     first_step = problem.first_step(individual) if step is None else number("step", step)
     learned: Learned | None = vars(individual).pop("strategy", None)
     step = learned.step * rng.lognormal(0, tuning.STEP_SCATTER) if learned else first_step
+    if individual.birth and individual.parent and not fitness.noisy:
+        # A parent that has stood unbeaten for long has most likely been tried with too large a step.
+        stood = min(individual.birth[0] - individual.parent[0] - 1, tuning.MOST_HALVINGS)
+        step *= 2 ** rng.uniform(-stood, min(stood, 1))
     places, m = problem.places(individual), len(individual.bias)
     reach = learned.reach * tuning.REACH_GROWTH if learned else _first_reach(individual, step)
     reach = min(reach, tuning.UNIT_REACH)
@@ -78,24 +82,27 @@ def evolution_strategy(
     shapes = _shape_changes(individual, places, outputs, step, tuning.SHAPE_EFFECT * _size(effects), rng)
     count = effects.shape[1] * m
     strategy = _strategy(count + len(shapes), step, pairs, rng)
+    strategy.damps *= tuning.STEP_DAMPING if fitness.noisy and step > tuning.DAMPED_FROM * first_step else 1
     if learned:
         _inherit(strategy, learned, _basis(individual, learned.places) @ combinations, m)
     shape, weights = individual.to_vector(_SHAPE), individual.to_vector("weights")
 
-    def moved(point: Floats) -> Floats:
-        return weights + (combinations @ point[:count].reshape(-1, m)).ravel()
+    def moved(points: Floats) -> Floats:
+        """The weights (k, w) at points (k, size)."""
+        changes = combinations @ points[:, :count].reshape(len(points), -1, m)
+        return weights + changes.reshape(len(points), -1)
 
-    def move(network: Individual, point: Floats) -> Individual:
-        vector = np.concatenate([shape + point[count:] @ shapes, moved(point)])
-        network.set_vector(vector, (*_SHAPE, "weights"))
-        return network
+    def move(clones: list[Individual], points: Floats) -> list[Individual]:
+        vectors = np.hstack([shape + points[:, count:] @ shapes, moved(points)])
+        flat.set_vectors(clones, vectors, (*_SHAPE, "weights"))
+        return clones
 
     taste = None
     for _ in range(calls // (2 * pairs)):
         # Mirrored pairs, of which only the better counts: that cancels noise and leaves the step unbiased.
         offsets = strategy.sigma * rng.normal(size=(pairs, strategy.dim)) @ strategy.BD.T
         points = strategy.centroid + np.concatenate([offsets, -offsets])
-        found = fitness.each([move(copy(individual), point) for point in points])
+        found = fitness.each(move([copy(individual) for _ in points], points))
         values = np.array([it * (max(map(len, found)) // len(it)) for it in found])
         if (values == values[0]).all():  # A plateau: look farther.
             strategy.sigma *= tuning.PLATEAU_GROWTH
@@ -105,11 +112,12 @@ def evolution_strategy(
             ranks = (values[:, None] > values).sum(axis=1) @ taste
             strategy.update([_winner(points[pair::pairs], ranks[pair::pairs]) for pair in range(pairs)])
             # Random steps alone would swell the outputs until all actions saturate. This takes that back.
-            size = _size(basis @ moved(strategy.centroid).reshape(-1, m))
+            (middle,) = moved(strategy.centroid[None])
+            size = _size(basis @ middle.reshape(-1, m))
             swelling = strategy.sigma**2 / strategy.mueff / (size**2 + 1e-300)
-            weights = weights - min(tuning.PULL * swelling / 2, tuning.MOST_PULL) * moved(strategy.centroid)
+            weights = weights - min(tuning.PULL * swelling / 2, tuning.MOST_PULL) * middle
         strategy.sigma = min(max(strategy.sigma, 1e-12 * first_step), largest)
-    move(individual, strategy.centroid)
+    move([individual], strategy.centroid[None])
     # The covariance's size moves into the step, where a child's new coordinates share it.
     scale = np.trace(strategy.C[:count, :count]) / count
     paths = np.array([strategy.ps, strategy.pc / scale**0.5])[:, :count]
@@ -122,7 +130,6 @@ def evolution_strategy(
 def _strategy(size: int, step: float, pairs: int, rng: Generator) -> cma.Strategy:
     strategy = cma.Strategy(np.zeros(size), step, lambda_=2 * pairs, mu=pairs)
     strategy.ps = rng.normal(size=size)  # As under random selection. An empty path would shrink the step.
-    strategy.damps *= tuning.STEP_DAMPING
     strategy.update_count = 1000  # So the path is not taken for one that is still filling.
     return strategy
 

@@ -1,8 +1,9 @@
 """The kit without targets. An individual remembers inputs that the cost asked it about, as `places`
 (k, d), raw. Its own `answers` (k, m) there stand in for targets, so a change of structure is made good."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.random import Generator
@@ -22,10 +23,15 @@ _CANDIDATES = 8  # Places tried for each new unit.
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Simulation(Kit):
-    """Scaled space gives each input's typical range a mean of 0 and a deviation of 1."""
+    """Scaled space gives each input's typical range a mean of 0 and a deviation of 1. `X` covers those
+    ranges, or as an operator sees it, the `asked` places of its first parent."""
+
+    asked: Floats | None = None
 
     @cached_property
     def X(self) -> Floats:
+        if self.asked is not None:
+            return self.scaling.apply(self.asked)[1]
         return 3**0.5 * np.random.default_rng(0).uniform(-1, 1, (tuning.MEMORY, self.scaling.table.shape[1]))
 
     @property
@@ -39,6 +45,9 @@ class Simulation(Kit):
 
     def scoring_work(self, individual: Individual) -> float:
         return tuning.CALL_WORK
+
+    def seen_by(self, individual: Individual) -> Self:
+        return replace(self, asked=vars(individual)["places"]) if "places" in vars(individual) else self
 
     def first_step(self, individual: Individual) -> float:
         return tuning.FIRST_STEP
@@ -116,9 +125,9 @@ class Simulation(Kit):
         norms = network.compact_norms
         individual.widths = network.widths.copy()
         individual.norms = norms * (1 if same else stretch if norms.ndim == 2 else stretch[:, None])
-        individual.weights, individual.linear, individual.bias = (
-            values.copy() for values in (network.weights, network.linear, network.bias)
-        )
+        individual.weights, individual.linear, individual.bias = network.weights, network.linear, network.bias
+        individual.scale_outputs(network.target.scale)  # type: ignore[arg-type]
+        individual.bias += network.target.offset
         self.naturalize(individual)
         vars(individual)["answers"] = network.target.values(network.outputs(self.places(individual)))
         self.solve_weights(individual)

@@ -106,7 +106,7 @@ def _settled(config: Config) -> Config:
         depth=tuning.DEPTH,
         initializer=operators.random_slopes,
         selection=operators.youngest,
-        crossover=["pooled", "spatial"],
+        crossover="spatial",  # "pooled" would keep a parent's own units, which give its answers exactly.
         mutation=mutations,
         survival=Operator("generational", elite=config.elite or 1),
         finish="best",
