@@ -180,7 +180,9 @@ PLATEAU_GROWTH, LARGEST_STEP = 1.3, 10.0
 # A noisy fitness
 
 #: The last contest is among this many, and takes these calls, or this share of a budget if that is less.
-FINALISTS, FINAL_CALLS, FINAL_SHARE = 4, 48, 0.1
+FINALISTS, FINAL_CALLS, FINAL_SHARE = 6, 72, 0.1
+#: Fewer take part if its heat could not give each this many trials.
+FEWEST_TRIALS = 4
 #: The trials that confirm a `target_error`.
 CONFIRMING_TRIALS = 24
 #: With fewer children than this, the workers get single calls of a costly fitness, not whole children.

@@ -16,7 +16,7 @@ from .search import Search
 from .state import Candidate, State, by_fitness, hall_of
 
 _JUDGE = 2**31 + 1  # In a stream's place, where an island's number would stand.
-_RIVALS, _PROBE, _FINAL = range(3)
+_RIVALS, _PROBE, _HEAT, _FINAL = range(4)
 
 
 def common_seeds(search: Search, state: State) -> tuple[int, ...]:
@@ -38,12 +38,15 @@ def judge_rivals(search: Search, state: State, workers: Workers) -> tuple[State,
 
 
 def probe(search: Search, state: State, left: float, met: bool, workers: Workers) -> tuple[State, int, float]:
-    """After a generation: the state, knowing whether the fitness is noisy; the calls that took; and the
-    leader's error. If it has `met` the target, that is from many trials."""
+    """After a generation: the state, knowing its leaders and whether the fitness is noisy; the calls that
+    took; and the leader's error. If it has `met` the target, that is from many trials."""
     leader, calls = state.hall[0], 0
     if not state.noisy and left >= 1:
         (again,), calls = _judged([leader], _seeds(search, state, _PROBE, 1), workers), 1
         state = replace(state, noisy=again.objectives != leader.objectives)
+    if state.noisy:
+        earlier = [it for it in state.leaders if it.lead.birth != leader.lead.birth]
+        state = replace(state, leaders=[*earlier, leader][-tuning.FINALISTS :])
     if state.noisy and met and (trials := int(min(tuning.CONFIRMING_TRIALS, left - calls))):
         (leader,) = _judged([leader], _seeds(search, state, _PROBE, 1 + trials)[1:], workers)
         calls += trials
@@ -51,10 +54,18 @@ def probe(search: Search, state: State, left: float, met: bool, workers: Workers
 
 
 def final(search: Search, state: State, left: float, workers: Workers) -> tuple[State, int]:
-    """The state after a longer contest among its best few, within the evaluations that are `left`."""
-    few = by_fitness(rivals(search, state))[: tuning.FINALISTS]
-    trials = int(min(left, tuning.FINAL_CALLS)) // max(len(few), 1)
-    return _judged_again(search, state, few, _seeds(search, state, _FINAL, trials), workers)
+    """The state after a longer contest, within the evaluations that are `left`. A heat is among the best
+    and the latest leaders, as a line can stray. Its best two then meet on numbers that did not pick them."""
+    entrants = by_fitness(rivals(search, state))[: tuning.FINALISTS] + state.leaders[::-1]
+    calls = int(min(left, tuning.FINAL_CALLS))
+    most = max(2, min(tuning.FINALISTS, calls // (2 * tuning.FEWEST_TRIALS)))
+    few, heat = list({it.lead.birth: it for it in entrants}.values())[:most], 0
+    if len(few) > 2:
+        seeds = _seeds(search, state, _HEAT, calls // (2 * len(few)))
+        few, heat = by_fitness(_judged(few, seeds, workers))[:2], len(few) * len(seeds)
+    seeds = _seeds(search, state, _FINAL, (calls - heat) // max(len(few), 1))
+    state, calls = _judged_again(search, state, few, seeds, workers)
+    return state, heat + calls
 
 
 def _seeds(search: Search, state: State, purpose: int, count: int) -> tuple[int, ...]:

@@ -48,7 +48,7 @@ class State:
     """`hall` holds the best candidates ever scored, best first. The lists below it have one entry for each
     finished generation; `statistics` are the user's own columns. A state is `cut` if a budget
     shortened a generation: a longer run would not have passed through it, so it is not saved. It is
-    `noisy` once the fitness has given one network two values."""
+    `noisy` once the fitness has given one network two values, and then keeps its latest `leaders`."""
 
     islands: list[list[Candidate]] = field(default_factory=list)
     hall: list[Candidate] = field(default_factory=list)
@@ -59,6 +59,7 @@ class State:
     statistics: list[dict[str, Any]] = field(default_factory=list)
     cut: bool = False
     noisy: bool = False
+    leaders: list[Candidate] = field(default_factory=list)
 
     @property
     def generation(self) -> int:
