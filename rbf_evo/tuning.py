@@ -221,10 +221,8 @@ BAND_ROWS = (10_000, 2000)
 BAND_CELLS = 200_000
 #: An error counts as this many times its expected size at most, or one wild row would widen its whole region.
 MOST_SURPRISE = 8.0
-#: Residuals stand in for held-out errors until those are this many times larger.
-TRUSTED_RATIO = 2.0
 #: The part of the gap from held-out errors to residuals that the last fit closes, with its further rows.
-GAP_CLOSED = 0.3
+GAP_CLOSED = 0.4
 #: The winners' held-out errors are too low by about this number over the count of held-out rows.
 BAND_LUCK = 8.0
 #: The same for an RMSE or a log loss. Few rows also miss the rare large errors that decide these, which on

@@ -193,7 +193,7 @@ def _enlarged_to_held_out(
     fitted |= not fitted.any()
     ratio = _typical(missed, weights[places]) / _typical(errors[fitted], weights[fitted])
     # The closer the fit, the less its residuals say about its errors.
-    share = np.minimum(1, tuning.TRUSTED_RATIO / ratio) * seen
+    share = seen / ratio.clip(1)
     errors = errors * ratio
     errors[places] = share * errors[places] + (1 - share) * missed
     errors *= _typical(missed, weights[places]) / _typical(errors[places], weights[places])

@@ -50,15 +50,22 @@ def measure(options, seeds=datasets.SEEDS):
             ["coverage, %", "interval score over a constant band's", "outside, %", "test over printed RMSE"],
             "regression",
             values,
+            seeds,
         ),
         "printed": _table(
             ["test error rate", "printed", "test log loss", "printed", "test over printed log loss"],
             "classification",
             classes,
+            seeds,
         ),
     }
 
 
-def _table(header, task, columns):
+def _table(header, task, columns, seeds):
     rows = [list(row) for row in zip(SETS[task], *columns, strict=True)]
-    return markdown(["set", *header], [*rows, ["**mean**", *columns.mean(axis=1)]])
+    rows.append(["**mean**", *columns.mean(axis=1)])
+    ratios = [
+        datasets.geometric_mean(it) if " over " in name else None
+        for name, it in zip(header, columns, strict=True)
+    ]
+    return markdown([f"set (splits: {len(seeds)})", *header], [*rows, ["**geometric mean**", *ratios]])

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import log_loss, recall_score
 
 import rbf_evo
+from rbf_evo.operators.initializer import random_rows
 from rbf_evo.supervised import baselines
 from rbf_evo.supervised.account import Quality
 
@@ -105,6 +106,21 @@ def test_the_band_holds_however_the_run_ends(rng, settings):
     result = run(X[:400], y[:400], QUICK.replace(**settings))
     assert covered(result.best, X[400:], y[400:]).mean() == pytest.approx(0.9, abs=0.05)
     assert (result.account.error is None) == ("validation" in settings)
+
+
+def test_the_band_of_counts_passes_through_the_link_and_stays_above_zero(rng):
+    def linked(*, problem, rng):
+        individual = random_rows(rng=rng, problem=problem, units=2)
+        problem.set_loss(individual, "logarithmic")
+        return individual
+
+    X = rng.uniform(-1, 1, (6000, 3))
+    means = np.exp(1 + X.sum(axis=1))
+    y = rng.poisson(means).astype(float)
+    network = run(X[:1000], y[:1000], QUICK.replace(initializer=linked)).best
+    assert network.target.is_bent and network.predict_interval(X)[0].min() == 0
+    assert covered(network, X[1000:], y[1000:]).mean() == pytest.approx(0.9, abs=0.04)
+    assert np.median(network.predict(X, return_std=True)[1] / np.sqrt(means)) == pytest.approx(1, abs=0.2)
 
 
 def test_a_network_that_learns_its_rows_by_heart_claims_no_narrow_band(rng):
