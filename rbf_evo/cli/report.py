@@ -57,8 +57,12 @@ def pictures(result: Result, data: TrainingData) -> Pictures | None:
         about = "How much the answers change when an input is taken from another row."
         inputs.append((about, partial(plot.influence, network, X)))
         main = [(name, share) for name, share in network.influence(X).items() if share >= 0.005]
+        on_all = " on all targets" * (len(outputs) > 1)
         curves = [
-            (f"{name}: {share:.0%} of the influence", partial(plot.response, network, X, name, output=output))
+            (
+                f"{name}: {share:.0%} of the influence{on_all}",
+                partial(plot.response, network, X, name, output=output),
+            )
             for output in outputs
             for name, share in main[: _MOST_CURVES if len(outputs) < 3 else _MOST_CURVES // 2]
         ]
