@@ -173,16 +173,22 @@ class Design:
     @property
     def has_loggable_target(self) -> bool:
         target = self.unbent_target
-        sizes = np.sign(target.offset) * (target.offset + target.scale * self.T)
-        return bool(_suit_logs(sizes[:, self.shares > 0]).all())
+        sizes = (np.sign(target.offset) * (target.offset + target.scale * self.T))[:, self.shares > 0]
+        return bool(_have_logs(sizes).all() and _suit_logs(sizes).mean() > 0.5)
+
+    @property
+    def is_field(self) -> bool:
+        return bool(np.count_nonzero(self.shares) > tuning.FITTED_OUTPUTS)
 
     @cached_property
     def sample(self) -> "Design":
         """The design with a few of its outputs, which tell as much about a kernel as hundreds."""
-        varying, most = np.flatnonzero(self.shares), tuning.FITTED_OUTPUTS
-        if len(varying) <= most:
+        if not self.is_field:
             return self
-        kept, target = varying[(2 * np.arange(most) + 1) * len(varying) // (2 * most)], self.target
+        target, most = self.target, tuning.FITTED_OUTPUTS
+        # Spread over the outputs, more densely where these vary more.
+        totals = np.cumsum(np.sqrt(target.scale) * self.shares)
+        kept = totals.searchsorted((np.arange(most) + 0.5) / most * totals[-1])
         rows = Rows(self.rows.X, self.rows.Y[:, kept], self.rows.weights)
         return Design(rows, self.scaling, Target(target.offset[kept], target.scale[kept]))
 
@@ -203,14 +209,19 @@ class Design:
         )
 
 
+def _have_logs(values: Floats) -> NDArray[np.bool_]:
+    """Which columns of values (n, k) are positive, within the ten decades that rounding leaves."""
+    return values.min(axis=0) > 1e-10 * values.max(axis=0).clip(0)
+
+
 def _suit_logs(values: Floats) -> NDArray[np.bool_]:
     """Which columns of values (n, k) are positive, and keep clear of 0 or are made less skewed by a log.
 
     The log of a column that merely happens to be positive would put new rows far outside the old.
-    Over a narrow range a log is a line, and past ten decades the smallest values are lost to rounding.
+    Over a narrow range a log is a line.
     """
     low, high = values.min(axis=0), values.max(axis=0)
-    which = (low > 1e-10 * high.clip(0)) & (low < 0.95 * high)
+    which = _have_logs(values) & (low < 0.95 * high)
     shares = values[:, which] / high[which]
     plain, logged = (
         np.abs((((it - it.mean(0)) / it.std(0)) ** 3).mean(0)) for it in (shares, np.log(shares))

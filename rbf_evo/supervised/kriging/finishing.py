@@ -96,7 +96,7 @@ def front(problem: KrigingProblem, committee: Committee, on_rows: bool, rng: Gen
     chosen = [_on_rows(lead, committee.verdicts[0])] if on_rows else []
     if on_rows:
         most = min(most, _SMALLER_SIZES[-1], chosen[0].n_units // 2)
-        if most < fewest:
+        if most < fewest or design.is_field:  # A few units are of no use to a field.
             return chosen
     X = np.concatenate([design.rows.X, design.checks if on_rows else design.new_rows(250 + n, rng)])
     values = design.target.values(committee.answers(X))

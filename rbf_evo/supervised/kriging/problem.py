@@ -39,14 +39,16 @@ class KrigingProblem(Problem):
     def choices(self) -> dict[str, tuple[Any, ...]]:
         """The values that each of a kernel's choices may take.
 
-        One input needs no curve beside its units, and many outputs have no one bend.
+        One input needs no curve beside its units, and a field has no one bend or curve.
         """
         design = self.design
         return {
             "activation": self.kernel_activations,
             "log_inputs": (False, True)[: 1 + (self.logs and bool(design.loggable.any()))],
-            "link": ("none", *["bent"] * (design.sample is design), *["log"] * design.has_loggable_target),
-            "curved": (False, True)[: 1 + (len(design.varied) > 1 and bool(design.varied.any()))],
+            "link": ("none", *["bent"] * (not design.is_field), *["log"] * design.has_loggable_target),
+            "curved": (False, True)[
+                : 1 + (len(design.varied) > 1 and bool(design.varied.any()) and not design.is_field)
+            ],
         }
 
     @property

@@ -65,7 +65,7 @@ def settle(config: Config, data: Dataset) -> Config:
         depth=USUAL_DEPTH,
         initializer="kriging",
         crossover=[],
-        mutation=["add_bump"]
+        mutation=["add_bump"] * (data.rows.Y.shape[1] <= tuning.FITTED_OUTPUTS)
         + ["add_ridge"] * (config.norm != "diagonal" and data.rows.X.shape[1] > 1)
         + changes * (config.activation is None)
         + [Operator("change_kernel", gene="curved"), "change_kernel"],

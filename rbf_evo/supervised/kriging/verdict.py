@@ -6,6 +6,8 @@ import numpy as np
 
 from ... import tuning
 from ...kernels.compile import Floats
+from ..dataset import Rows
+from .design import Design
 from .likelihood import Derivatives
 from .process import Process
 
@@ -55,15 +57,22 @@ def is_exact(process: Process) -> bool:
     design, varying = process.design, process.design.shares > 0
     misses = process.weights / np.square(process.whitener).sum(axis=0)[:, None]
     errors = np.square(process.unbent(process.outputs - misses) - design.rows.Y).mean(axis=0)[varying] ** 0.5
+    if design.is_field:  # Its outputs share their units, and its quiet fringes are hard only in proportion.
+        errors *= design.target.scale[varying] / design.target.scale.max()
     # Narrow units can pass noise off as detail, but cannot predict it. Nor may one output hide it.
     if np.median(errors) > tuning.MOST_HIDDEN or errors.max() > max(tuning.MOST_HIDDEN, 10 * errors.min()):
         return False
-    # Noise may be even in the raw target or through the link, so the lesser of the two must be ruled out.
-    raw = design.span[1][varying] ** -2
-    linked = (
-        process.outputs.var(axis=0)[varying] * np.square(1 + process.bends * design.T).min(axis=0)[varying]
-    )
-    noises = np.exp(process.kernel.noise[0]) * process.levels[varying]
-    factor = np.median(tuning.NO_NOISE**2 * np.minimum(raw, linked) / noises)
-    kernel = process.kernel._replace(noise=process.kernel.noise + np.log(factor))
-    return bool(factor > 2 and Process(design, kernel).surprise > process.surprise + tuning.PROOF)
+    # Noise may be even in the raw target, or through the link. Weights on the rows turn one into the other.
+    trials = [(design, design.span[1] ** -2)]
+    if process.kernel.link != "none":
+        rows, weights = design.rows, process.noises / design.noise_factors * design.rows.weights
+        even = Design(Rows(rows.X, rows.Y, weights), design.scaling, design.target)
+        typical = np.median(process.noises) / np.exp(process.kernel.noise[0])
+        trials.append((even, process.outputs.var(axis=0) / typical))
+    noises = np.exp(process.kernel.noise[0]) * process.levels
+    for trial, variances in trials:
+        factor = np.median((tuning.NO_NOISE**2 * variances / noises)[varying])
+        kernel = process.kernel._replace(noise=process.kernel.noise + np.log(factor))
+        if factor < 2 or Process(trial, kernel).surprise < process.surprise + tuning.PROOF:
+            return False
+    return True
