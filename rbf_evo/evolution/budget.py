@@ -56,7 +56,8 @@ class Budget:
         if self.generations is not None and done >= self.generations:
             return "generations"
         fewest = (folds + len(rivals(search, state))) * (len(common_seeds(search, state)) or 1)
-        if self.evaluations_for_search(search, state) < fewest:
+        # An island is empty if the evaluations did not stretch to its founders.
+        if self.evaluations_for_search(search, state) < fewest or not all(state.islands):
             return "evaluations"
         if self.max_time is not None and state.seconds[-1] >= self.max_time:
             return "max_time"
