@@ -46,8 +46,7 @@ class Outskirts:
         usable = (halves > 1e-300) & (np.abs(ends).max(axis=0) < _LARGEST / 8)
         self.inputs = inputs = np.flatnonzero(amounts(columns, X.shape[1]) & usable)
         self.ends, self.ranges = ends[:, inputs], 2 * halves[inputs]
-        # New rows fall a little outside by chance, by about the spacing of the outermost ones.
-        self.margins = np.reshape([_spacing(X[:, k], *ends[:, k]) for k in inputs], (-1, 2)).T / self.ranges
+        self.rows, self.tails = len(X), np.reshape([_tails(X[:, k]) for k in inputs], (-1, 2)).T / self.ranges
         self.fading = _FADED * self.ranges / np.abs(limits[:, inputs] - self.ends)
         stride = -(-len(X) // max(_SAMPLE_ROWS, 2 * X.shape[1]))
         self.sample, self.targets, self.profiled = X[::stride], Y[::stride], np.arange(len(inputs))
@@ -71,7 +70,10 @@ class Outskirts:
         network.beyond, profiled, m = None, self.profiled, len(network.bias)
         if not len(self.inputs):
             return
-        free, reach = self.margins.copy(), np.full_like(self.margins, tuning.PLAIN_REACH)
+        error = _UNKNOWN_ERROR if error is None else error
+        # New rows fall a little outside by chance, and are to be answered as those inside are.
+        free = tuning.MARGINS[bool(error < tuning.PRECISE)] * np.minimum(self.tails, 1 / self.rows)
+        reach = np.full_like(free, tuning.PLAIN_REACH)
         slope, pull = np.zeros((2, *reach.shape, m))
         outputs = _outputs(network, self.sample)
         if len(profiled) < len(self.inputs):
@@ -79,7 +81,6 @@ class Outskirts:
 
         profiles = self.probes.along(network, _GRID[None, None])
         wandering = self._wandering(network, outputs)
-        error = _UNKNOWN_ERROR if error is None else error
         length, cancelling = _straight_length(profiles), _cancelling(profiles, outputs)
         # Effects that cancel among the rows magnify the error as soon as the inputs part.
         digits = -np.log10(np.clip(cancelling * error, 1e-9, 1))
@@ -159,10 +160,11 @@ class Outskirts:
         return (shares * _cosine(found, expected) ** 2).mean(axis=2)
 
 
-def _spacing(cells: Floats, low: float, high: float) -> Floats:
-    """Twice the gap (2,) from each end to the next value, or twice the mean gap if that is less."""
-    gaps = [cells[cells > low].min() - low, high - cells[cells < high].max()]
-    return 2 * np.minimum(gaps, (high - low) / len(cells))
+def _tails(cells: Floats) -> Floats:
+    """The distances (2,) that the outermost few cells span, at each end."""
+    few = min(5, len(cells) // 4)
+    ordered = np.partition(cells, [0, few, -1 - few, -1])
+    return np.array([ordered[few] - ordered[0], ordered[-1] - ordered[-1 - few]])
 
 
 class _Probes:
