@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -71,3 +72,9 @@ def test_the_paper_comparison_prints_its_table_and_draws_its_figure(tmp_path):
     lines = subprocess.check_output(command, text=True).splitlines()
     assert len(lines) == 11 and all(line.count("%") == 4 for line in lines[2:])
     assert (tmp_path / "f.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_sampling_by_expected_improvement_lowers_branins_function():
+    script = runpy.run_path(str(ROOT / "scripts" / "next_sample.py"))
+    values = script["minimise"](0, first=15, more=6)
+    assert script["OPTIMUM"] <= values[15:].min() < min(values[:15].min(), 1)
