@@ -8,6 +8,9 @@ from typing import NamedTuple
 #: The finisher gets the best few candidates, and the best of this many lines of descent. Kin err alike, so
 #: a committee gains more from another line than from another child.
 HALL, LINES = 5, 16
+#: The first generations have had too few tries to learn the validation rows. Against their committee, a
+#: later one wins all votes with a lead of LATE_LEAD × log(generations / EARLY) standard errors.
+EARLY, LATE_LEAD = 3, 4.0
 #: Of an operator's past results, per use: about its last twenty count.
 SHARE_MEMORY = 0.95
 #: The part of its set share that an operator keeps, since what fails now may be needed later.
@@ -195,6 +198,9 @@ ROWS_AT_FLOOR = 5
 #: A committee's votes are pulled towards equal ones, as hard as this many rows' worth of evidence. It
 #: loses next to nothing by keeping the members that hold VOTES_KEPT of them, up to SEATS.
 EVEN_VOTES, VOTES_KEPT, SEATS = 2.0, 0.85, 6
+#: Among so many candidates, some beat the simplest by luck. It keeps all votes against a lead of one
+#: standard error, and loses all to the second number.
+LEAD_TO_WIN = 1.0, 2.5
 #: The share of the squared error or log loss that a smaller network may give away.
 TOLERANCE = 0.006
 #: With less noise than this, longer training of one network helps more than averaging does.
@@ -206,7 +212,7 @@ STUDENT_SIZES, HOPELESS = (0.1, 0.25, 0.5, 1), 6
 #: or a lone network's last fit.
 #: So a long search ends in a long last fit. In depths of the config, each is at least the first and at
 #: most the second of the numbers after it.
-TEACHING, STUDYING, REFITTING = (0.15, 0.2, 2), (0.2, 1, 30), (0.3, 1, 12)
+TEACHING, STUDYING, REFITTING = (0.15, 0.2, 2), (0.2, 1, 10), (0.3, 1, 12)
 #: A lesson adds this many rows (or cells) between each row's near neighbours, and a quarter more to check on.
 #: More changed nothing.
 NEW_ROWS, NEW_CELLS, NEIGHBORS = 1600, 200_000, 10

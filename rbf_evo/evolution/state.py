@@ -39,6 +39,10 @@ class Candidate:
         return self.members[0]
 
     @property
+    def generation(self) -> int:
+        return self.lead.birth[0] if self.lead.birth else 0
+
+    @property
     def size(self) -> int:
         return self.lead.n_units
 
@@ -95,12 +99,17 @@ def front_of(candidates: list[Candidate], by: str = "fitness") -> list[Candidate
 
 
 def hall_of(candidates: list[Candidate]) -> list[Candidate]:
-    """Best first: the best few, the best of each founder's line, and the fronts by fitness and by error."""
+    """Best first: the best few, the best of each founder's line, then and early on, and the fronts by
+    fitness and by error."""
     ranked = by_fitness(candidates)
-    lines = {candidate.lead.founder: candidate for candidate in reversed(ranked)}
+    lines = [
+        by_fitness({it.lead.founder: it for it in reversed(among)}.values())[: tuning.LINES]
+        for among in (ranked, [it for it in ranked if it.generation <= tuning.EARLY])
+    ]
     kept = {
         *ranked[: tuning.HALL],
-        *by_fitness(lines.values())[: tuning.LINES],
+        *lines[0],
+        *lines[1],
         *front_of(ranked),
         *front_of(ranked, "error"),
     }

@@ -12,45 +12,51 @@ from .dataset import Rows
 from .losses import Loss
 from .search import SupervisedSearch
 
+Votes = dict[Candidate, float]
 _WILD = 1e6  # No scaled output or logit of a sound network comes near.
 
 
 class Committee(NamedTuple):
     """The sum of the candidates' outputs times their `votes` has this validation `score`."""
 
-    votes: dict[Candidate, float]
+    votes: Votes
     score: Score
 
 
 def form_committee(search: SupervisedSearch, hall: list[Candidate]) -> Committee:
-    """The mix of candidates with the least held-out loss, held towards an even one, and cut to its main
-    members."""
+    """The mix of candidates with the least held-out loss, as far as its lead is more than luck."""
     rows, loss = search.held_rows, search.pooled.loss
     outputs = {candidate: search.held_outputs({candidate: 1.0}) for candidate in hall}
     hall = [it for it in hall if np.abs(outputs[it]).max() < _WILD] or hall
-    stack = np.array([outputs[candidate] for candidate in hall])
-    shares = _mix(stack, rows, loss)
-    order = np.argsort(-shares, kind="stable")
-    seated = order[: min(tuning.SEATS, 1 + np.searchsorted(shares[order].cumsum(), tuning.VOTES_KEPT))]
-    shares = _mix(stack[seated], rows, loss)
-    votes, mean = (
-        dict(zip([hall[i] for i in seated], shares.tolist(), strict=True)),
-        np.tensordot(shares, stack[seated], 1),
-    )
 
-    # Among so many candidates, some beat the simplest by luck. It keeps the votes that the
-    # evidence does not clearly take from it: all of them below one standard error.
-    simplest = min(hall, key=lambda it: it.size)
-    trust = float(np.clip((_evidence(search, outputs[simplest], mean) - 1) / 1.5, 0, 1))
-    votes = {candidate: trust * vote for candidate, vote in votes.items() if trust}
-    if trust < 1:
-        votes[simplest] = votes.get(simplest, 0) + 1 - trust
-    mean = trust * mean + (1 - trust) * outputs[simplest]
-    sharpness = loss.sharpness(mean, rows, 1.0)
-    return Committee(
-        {it: sharpness * vote for it, vote in votes.items()},
-        loss.score(sharpness * mean, rows, search.pooled.target),
-    )
+    def mean(votes: Votes) -> Floats:
+        return np.tensordot(list(votes.values()), [outputs[it] for it in votes], 1)
+
+    def seated(candidates: list[Candidate]) -> Votes:
+        stack = np.array([outputs[candidate] for candidate in candidates])
+        shares = _mix(stack, rows, loss)
+        order = np.argsort(-shares, kind="stable")
+        seats = order[: min(tuning.SEATS, 1 + np.searchsorted(shares[order].cumsum(), tuning.VOTES_KEPT))]
+        return dict(zip([candidates[i] for i in seats], _mix(stack[seats], rows, loss).tolist(), strict=True))
+
+    def contest(holder: Votes, challenger: Votes, least: float, most: float) -> Votes:
+        """The challenger wins no votes with a lead of `least` standard errors, and all with one of `most`."""
+        won = float(
+            np.clip((_evidence(search, mean(holder), mean(challenger)) - least) / (most - least), 0, 1)
+        )
+        votes = {
+            it: won * challenger.get(it, 0) + (1 - won) * holder.get(it, 0) for it in challenger | holder
+        }
+        return {candidate: vote for candidate, vote in votes.items() if vote}
+
+    votes, latest = seated(hall), max(it.generation for it in hall)
+    # The longer the same rows have judged, the more of a lead is luck.
+    if latest > tuning.EARLY and (early := [it for it in hall if it.generation <= tuning.EARLY]):
+        votes = contest(seated(early), votes, 0, tuning.LATE_LEAD * np.log(latest / tuning.EARLY))
+    votes = contest({min(hall, key=lambda it: it.size): 1.0}, votes, *tuning.LEAD_TO_WIN)
+    sharpness = loss.sharpness(mean(votes), rows, 1.0)
+    score = loss.score(sharpness * mean(votes), rows, search.pooled.target)
+    return Committee({it: sharpness * vote for it, vote in votes.items()}, score)
 
 
 def _mix(outputs: Floats, rows: Rows, loss: Loss) -> Floats:

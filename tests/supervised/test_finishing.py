@@ -55,3 +55,15 @@ def test_a_student_answers_like_the_committee_and_not_like_one_teacher(wave, rng
     mean = 0.7 * teachers[0].outputs(fresh) + 0.3 * teachers[1].outputs(fresh)
     assert student.n_units <= 8
     assert np.std(student.outputs(fresh) - mean) < 0.25 * np.std(teachers[0].outputs(fresh) - mean)
+
+
+def test_a_late_lead_must_be_larger_to_win_the_votes(wave, rng):
+    search = prepare(*wave, QUICK, 0)
+    good = [fitted(fold, rng, 8) for fold in search.folds]
+    plain, early = candidate([fitted(fold, rng, 1) for fold in search.folds]), candidate(good, 0.06)
+    won = []
+    for generation in (2, 20, 2000):
+        late = candidate(good)
+        late.lead.birth = generation, 0
+        won.append(form_committee(search, [late, early, plain]).votes[late])
+    assert won[0] > 0.7 and won[0] > won[1] > won[2]
