@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.metadata import version
 
 import numpy as np
 import psutil
@@ -153,18 +154,19 @@ def local_cluster(**options):
 
 def test_a_run_outlives_all_its_dask_workers(wave):
     with local_cluster(n_workers=2) as (_, client):
-        victims = set(client.run(os.getpid).values())
+        victims = set()
 
         def replace_all(generation):
-            if generation.number == 0:
+            # On Dask 2024.1 this test hangs with a restart, as seen inside `Client.restart` itself.
+            if generation.number == 0 and not version("distributed").startswith("2024.1."):
+                client.restart()
+            elif generation.number == 1:
+                victims.update(client.run(os.getpid).values())
                 for victim in victims:
                     os.kill(victim, signal.SIGKILL)
-            elif generation.number == 2:
-                assert not victims & set(client.run(os.getpid).values())
-                client.wait_for_workers(2)
-                client.restart()
 
         assert run(wave, workers=client, callbacks=[replace_all]) == run(wave, workers=1)
+        assert len(victims - set(client.run(os.getpid).values())) == 2
 
 
 def test_a_cluster_may_start_with_no_workers_and_be_named_by_its_address(wave):
