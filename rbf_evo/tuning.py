@@ -271,8 +271,8 @@ REACH, REACH_PER_DIGIT = 0.4, 0.2
 WANDERING_CUT, FEW_LEVELS = 0.7, 20
 #: Inputs' separate effects have up to this many times the outputs' variance, unless they are collinear.
 USUAL_CANCELLING = 10
-#: The hold begins this many mean gaps between rows past the last. An error below PRECISE earns the second.
-MARGINS, PRECISE = (2, 12), 0.05
+#: The hold begins this many mean gaps between rows past the last. A small error earns the second.
+MARGINS, SMALL_ERROR = (2, 12), 0.05
 #: With more digits the units hold unchanged for a while, up to this share of the range.
 EXACT_DIGITS, MOST_FREE = 2, 0.5
 #: With a date, the brief fit to the earlier rows takes this many at most.

@@ -72,7 +72,7 @@ class Outskirts:
             return
         error = _UNKNOWN_ERROR if error is None else error
         # New rows fall a little outside by chance, and are to be answered as those inside are.
-        free = tuning.MARGINS[bool(error < tuning.PRECISE)] * np.minimum(self.tails, 1 / self.rows)
+        free = tuning.MARGINS[bool(error < tuning.SMALL_ERROR)] * np.minimum(self.tails, 1 / self.rows)
         reach = np.full_like(free, tuning.PLAIN_REACH)
         slope, pull = np.zeros((2, *reach.shape, m))
         outputs = _outputs(network, self.sample)
