@@ -30,6 +30,7 @@ _CURVES = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T[2:]  # A ben
 _NEAR_EDGE = _GRID >= -0.3
 _SAMPLE_ROWS, _OUTER_ROWS = 1000, 64
 _UNKNOWN_ERROR = 0.1
+_MOST_CELLS = 4000  # Profiles times inputs: each probe is a whole row, so wide tables get fewer.
 _FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
 
 
@@ -53,11 +54,14 @@ class Outskirts:
         if len(inputs) > tuning.MOST_PROFILES:
             positions = (self.sample[:, inputs] - self.ends[0]) / self.ranges
             positions -= positions.mean(axis=0)
-            self.to_slopes = np.linalg.solve(
-                positions.T @ positions + 0.01 * np.eye(len(inputs)), positions.T
-            )
+            ridge = 0.01 * np.eye(min(positions.shape))
+            if len(inputs) <= len(positions):
+                self.to_slopes = np.linalg.solve(positions.T @ positions + ridge, positions.T)
+            else:
+                self.to_slopes = np.linalg.solve(positions @ positions.T + ridge, positions).T
             effects = np.abs(self.to_slopes @ self.targets).sum(axis=1) * positions.std(axis=0)
-            self.profiled = np.sort(np.argsort(-effects, kind="stable")[: tuning.MOST_PROFILES])
+            count = min(tuning.MOST_PROFILES, 1 + _MOST_CELLS // X.shape[1])
+            self.profiled = np.sort(np.argsort(-effects, kind="stable")[:count])
         self.probes = _Probes(self.sample, ends, inputs[self.profiled])
         # Where an input repeats a few levels, no held-out row tested the network off them.
         levels = np.array([len(np.unique(self.sample[:, k])) for k in self.probes.inputs])
@@ -77,7 +81,8 @@ class Outskirts:
         slope, pull = np.zeros((2, *reach.shape, m))
         outputs = _outputs(network, self.sample)
         if len(profiled) < len(self.inputs):
-            slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs)
+            used = network.linear.any(axis=1) | network.compact_norms.reshape(-1, network.n_inputs).any(0)
+            slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs) * used[self.inputs, None]
 
         profiles = self.probes.along(network, _GRID[None, None])
         wandering = self._wandering(network, outputs)

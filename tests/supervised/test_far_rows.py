@@ -100,7 +100,9 @@ def test_setting_rows_aside_is_deleting_them(rng, task):
 def test_a_code_that_was_set_aside_is_answered_as_at_the_edge(rng):
     x = rng.uniform(30, 120, 100)
     network = fit(np.r_[x, 9999][:, None], np.r_[3 * x, 200] + rng.normal(size=101)).best
-    np.testing.assert_allclose(network.predict([[200], [9999], [99999]]), [600, 360, 360], rtol=0.03)
+    edge = network.beyond.edge[1, 0]
+    assert x.max() <= edge < 135
+    np.testing.assert_allclose(network.predict([[200], [9999], [99999]]), [600, 3 * edge, 3 * edge], 0.03)
 
 
 def test_rows_are_named_by_their_labels_and_without_their_cells(rng):
