@@ -82,7 +82,7 @@ class Outskirts:
         outputs = _outputs(network, self.sample)
         if len(profiled) < len(self.inputs):
             used = network.linear.any(axis=1) | network.compact_norms.reshape(-1, network.n_inputs).any(0)
-            slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs) * used[self.inputs, None]
+            slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs) * np.take(used, self.inputs)[:, None]
 
         profiles = self.probes.along(network, _GRID[None, None])
         wandering = self._wandering(network, outputs)
