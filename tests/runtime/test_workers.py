@@ -7,7 +7,6 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
-from importlib.metadata import version
 
 import numpy as np
 import psutil
@@ -157,8 +156,7 @@ def test_a_run_outlives_all_its_dask_workers(wave):
         victims = set()
 
         def replace_all(generation):
-            # On Dask 2024.1 this test hangs with a restart, as seen inside `Client.restart` itself.
-            if generation.number == 0 and not version("distributed").startswith("2024.1."):
+            if generation.number == 0:
                 client.restart()
             elif generation.number == 1:
                 victims.update(client.run(os.getpid).values())
