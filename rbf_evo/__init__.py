@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .settings.operator import Operator as Operator
     from .simulated.objective import Objective as Objective
     from .study.compare import compare as compare
-    from .supervised.problem import Problem as Problem
+    from .supervised.fitting.problem import Problem as Problem
 
 __version__ = "0.1.0"
 
@@ -39,7 +39,7 @@ _HOMES = {
     "Objective": "simulated.objective",
     "Operator": "settings.operator",
     "OperatorError": "evolution.calls",
-    "Problem": "supervised.problem",
+    "Problem": "supervised.fitting.problem",
     "RBFClassifier": "estimators",
     "RBFNetwork": "model.network",
     "RBFRegressor": "estimators",

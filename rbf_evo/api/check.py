@@ -15,7 +15,7 @@ from ..operators.initializer import random_rows
 from ..runtime.randomness import stream
 from ..settings.config import Config
 from ..settings.operator import STAGES, BoundOperator, as_operators
-from ..supervised.problem import Problem
+from ..supervised.fitting.problem import Problem
 from ..supervised.setup import prepare
 from .evolve import evolve
 

@@ -25,7 +25,7 @@ from ..runtime.cores import single_threaded_blas
 from ..runtime.workers import open_workers
 from ..settings.config import Config
 from ..simulated.objective import Objective
-from ..supervised.forward import forward_error
+from ..supervised.finishing.forward import forward_error
 from ..supervised.search import SupervisedSearch
 from .setup import make_search
 

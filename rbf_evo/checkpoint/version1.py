@@ -29,7 +29,7 @@ from ..model.columns import spelling
 from ..model.columns.column import OLD_MARK, VALUE, Column, word_counts
 from ..model.network import RBFNetwork
 from ..settings.config import Config
-from ..supervised.frame import Frame
+from ..supervised.data.frame import Frame
 from .identity import differences, settings_of
 from .snapshot import Snapshot
 

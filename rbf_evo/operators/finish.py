@@ -9,10 +9,10 @@ from ..choices import one_of
 from ..evolution.ending import Ending, Finalist
 from ..evolution.state import Candidate, front_of
 from ..genome.individual import Individual
-from ..supervised import distillation
-from ..supervised.committee import form_committee
+from ..supervised.finishing import distillation
+from ..supervised.finishing.committee import form_committee
+from ..supervised.fitting.problem import Problem
 from ..supervised.kriging.search import KrigingSearch
-from ..supervised.problem import Problem
 from ..supervised.search import SupervisedSearch
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from ..genome.individual import Individual
 from ..genome.vector import GROUPS, chosen_groups
 from ..kernels.objective import evaluate, evaluation_work
-from ..supervised.packed import Packed
-from ..supervised.problem import Problem
+from ..supervised.fitting.packed import Packed
+from ..supervised.fitting.problem import Problem
 
 
 def descent(

@@ -9,8 +9,8 @@ from ..genome.individual import Individual
 from ..kernels import lbfgs as lbfgs_kernel
 from ..kernels import marquardt
 from ..kernels.objective import Objective, evaluation_work
-from ..supervised.packed import Packed
-from ..supervised.problem import Problem
+from ..supervised.fitting.packed import Packed
+from ..supervised.fitting.problem import Problem
 
 _MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
 

@@ -15,7 +15,7 @@ from ..model.arrays import as_array, is_table
 from ..model.columns.cells import as_pandas
 from ..runtime.randomness import stream
 from ..settings.config import Config
-from ..supervised.dataset import Rows, joined
+from ..supervised.data.dataset import Rows, joined
 from ..supervised.search import SupervisedSearch
 from .metrics import Metric, bounded
 from .retrial import mean_of_fresh_draws

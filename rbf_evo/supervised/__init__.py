@@ -1,1 +1,1 @@
-"""Fitting rows of data: their folds, their losses, the operators' kit, and the last fit."""
+"""A search on rows of data. `setup.prepare` builds one."""

@@ -3,8 +3,8 @@
 from .. import tuning
 from ..settings.config import USUAL_DEPTH, Config
 from ..settings.operator import Operator
-from .dataset import Dataset
-from .problem import Problem
+from .data.dataset import Dataset
+from .fitting.problem import Problem
 
 
 def before_reading(config: Config) -> Config:

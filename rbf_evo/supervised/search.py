@@ -19,12 +19,12 @@ from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
 from ..model.target import Target
 from ..runtime.workers import open_workers
-from . import conclusion
-from .account import Account
-from .dataset import Dataset, Indices, Rows
-from .frame import Frame
-from .problem import Problem
-from .settling import Outskirts
+from .data.dataset import Dataset, Indices, Rows
+from .data.frame import Frame
+from .finishing import conclusion
+from .finishing.account import Account
+from .finishing.settling import Outskirts
+from .fitting.problem import Problem
 
 _CHUNK_CELLS = 2**20
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.

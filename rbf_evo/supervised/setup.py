@@ -13,14 +13,14 @@ from ..runtime.memory import usable_memory
 from ..runtime.randomness import stream
 from ..settings.config import LEAVE_ONE_OUT, Config
 from . import automatic
-from .dataset import Rows, make_dataset
-from .frame import Frame
-from .inputs import Inputs
+from .data.dataset import Rows, make_dataset
+from .data.frame import Frame
+from .data.splits import make_folds
+from .fitting.inputs import Inputs
+from .fitting.losses import loss_for, other_losses
+from .fitting.problem import Problem
 from .kriging import setup as kriging
-from .losses import loss_for, other_losses
-from .problem import Problem
 from .search import SupervisedSearch
-from .splits import make_folds
 
 
 def prepare(

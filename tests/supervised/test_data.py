@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from samples import QUICK, bits
 
 from rbf_evo import evolve
-from rbf_evo.supervised.dataset import make_dataset
-from rbf_evo.supervised.splits import make_folds
+from rbf_evo.supervised.data.dataset import make_dataset
+from rbf_evo.supervised.data.splits import make_folds
 
 X, Y = np.arange(60.0).reshape(20, 3) ** 1.1, np.arange(20.0)
 

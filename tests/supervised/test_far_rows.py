@@ -4,7 +4,7 @@ import pytest
 from samples import QUICK, bits, rmse
 
 from rbf_evo import evolve
-from rbf_evo.supervised.far_rows import far_rows
+from rbf_evo.supervised.data.far_rows import far_rows
 
 
 def set_aside(X, y, classes=False):

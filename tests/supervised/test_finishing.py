@@ -11,8 +11,8 @@ from rbf_evo.evolution.state import Candidate
 from rbf_evo.operators.initializer import random_rows
 from rbf_evo.refine import gradient
 from rbf_evo.runtime.workers import Workers
-from rbf_evo.supervised.committee import form_committee
-from rbf_evo.supervised.distillation import distil
+from rbf_evo.supervised.finishing.committee import form_committee
+from rbf_evo.supervised.finishing.distillation import distil
 from rbf_evo.supervised.setup import prepare
 
 

@@ -11,8 +11,8 @@ from sklearn.linear_model import Ridge
 from rbf_evo import Config, evolve, load, train
 from rbf_evo.kernels.objective import evaluate
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.supervised.packed import Packed
-from rbf_evo.supervised.screening import Screen
+from rbf_evo.supervised.fitting.packed import Packed
+from rbf_evo.supervised.fitting.screening import Screen
 from rbf_evo.supervised.setup import prepare
 
 

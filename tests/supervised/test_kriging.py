@@ -11,7 +11,7 @@ from sklearn.gaussian_process.kernels import RBF, ConstantKernel, DotProduct
 
 import rbf_evo
 from rbf_evo import Config, evolve
-from rbf_evo.supervised.dataset import make_dataset
+from rbf_evo.supervised.data.dataset import make_dataset
 from rbf_evo.supervised.kriging import networks
 from rbf_evo.supervised.kriging.design import Design, radial
 from rbf_evo.supervised.kriging.kernel import Kernel

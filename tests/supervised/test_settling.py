@@ -5,8 +5,8 @@ from samples import QUICK, rmse
 
 from rbf_evo import Config, RBFNetwork, evolve, train
 from rbf_evo.model.target import Target
-from rbf_evo.supervised.far_rows import FarRows
-from rbf_evo.supervised.settling import Outskirts
+from rbf_evo.supervised.data.far_rows import FarRows
+from rbf_evo.supervised.finishing.settling import Outskirts
 
 
 def fit(X, y, config=None):

@@ -9,8 +9,8 @@ from sklearn.metrics import log_loss, recall_score
 
 import rbf_evo
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.supervised import baselines
-from rbf_evo.supervised.account import Quality
+from rbf_evo.supervised.finishing import baselines
+from rbf_evo.supervised.finishing.account import Quality
 
 
 def run(X, y, config=QUICK, **options):

@@ -7,7 +7,7 @@ from ...genome.individual import Individual, Shrinkage
 from ...genome.kit import Kit, usual_width
 from ...model.scaling import Scaling
 from ...model.warps import Warps
-from ...supervised.problem import Problem
+from ...supervised.fitting.problem import Problem
 
 
 def change_norm(individual: Individual, *, rng: Generator, problem: Kit) -> tuple[Individual]:

@@ -14,7 +14,7 @@ from ...kernels.compile import Floats
 from ...kernels.forward import BEND, OFFSET, SCALE, SHIFT
 from ...model.scaling import Scaling
 from ...model.target import Target
-from ..dataset import Rows
+from ..data.dataset import Rows
 from .kernel import Kernel
 
 #: The centres of the units that make up a trend, for an input that runs from −1 to 1.

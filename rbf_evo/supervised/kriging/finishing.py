@@ -13,7 +13,7 @@ from ... import tuning
 from ...kernels.compile import Floats
 from ...model.network import RBFNetwork
 from ...model.uncertainty import SCORES, Domain, Noise, Uncertainty
-from ..calibration import ranges
+from ..finishing.calibration import ranges
 from . import networks
 from .design import View
 from .problem import KrigingProblem

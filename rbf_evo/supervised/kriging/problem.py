@@ -13,7 +13,7 @@ from ...genome.individual import Individual
 from ...genome.kit import Kit, Score
 from ...model.network import RBFNetwork
 from ...settings.config import USUAL_UNITS
-from ..problem import Problem
+from ..fitting.problem import Problem
 from . import networks
 from .design import Design
 from .kernel import Kernel

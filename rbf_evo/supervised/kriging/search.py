@@ -13,10 +13,10 @@ from ...evolution.state import Candidate
 from ...genome.fitness import with_size
 from ...kernels.compile import Floats
 from ...model.network import RBFNetwork
-from ..account import Account, Quality
-from ..calibration import HeldOut, calibrate
-from ..conclusion import account_of
-from ..dataset import Indices, Rows
+from ..data.dataset import Indices, Rows
+from ..finishing.account import Account, Quality
+from ..finishing.calibration import HeldOut, calibrate
+from ..finishing.conclusion import account_of
 from ..search import SupervisedSearch
 from . import finishing
 from .finishing import Committee

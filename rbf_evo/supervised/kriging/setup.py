@@ -7,9 +7,9 @@ import numpy as np
 from ... import tuning
 from ...settings.config import LEAVE_ONE_OUT, USUAL_DEPTH, USUAL_UNITS, Config
 from ...settings.operator import Operator
-from ..dataset import Dataset
-from ..frame import Frame, Splits
-from ..problem import Problem
+from ..data.dataset import Dataset
+from ..data.frame import Frame, Splits
+from ..fitting.problem import Problem
 from .design import Design
 from .kernel import Kernel
 from .likelihood import likeliest

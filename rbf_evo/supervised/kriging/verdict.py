@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import tuning
 from ...kernels.compile import Floats
-from ..dataset import Rows
+from ..data.dataset import Rows
 from .design import Design
 from .likelihood import Derivatives
 from .process import Process

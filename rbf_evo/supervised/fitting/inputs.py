@@ -8,14 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from .. import tuning
-from ..kernels import warping
-from ..kernels.compile import Floats
-from ..kernels.warps import CODED, END, HEIGHTS, INPUT, KNOTS, SLOPES, START, Index
-from ..model.columns import Columns
-from ..model.scaling import Scaling
-from ..model.warps import Warp, Warps
-from .dataset import Rows
+from ... import tuning
+from ...kernels import warping
+from ...kernels.compile import Floats
+from ...kernels.warps import CODED, END, HEIGHTS, INPUT, KNOTS, SLOPES, START, Index
+from ...model.columns import Columns
+from ...model.scaling import Scaling
+from ...model.warps import Warp, Warps
+from ..data.dataset import Rows
 from .screening import Screen
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..model.columns import Columns
+from ...model.columns import Columns
 from .far_rows import Indices
 
 _MOST_NAMED = 10

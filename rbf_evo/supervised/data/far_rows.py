@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import tuning
-from ..kernels.compile import Floats
-from ..model.columns import Columns
-from ..model.columns.column import VALUE
+from ... import tuning
+from ...kernels.compile import Floats
+from ...model.columns import Columns
+from ...model.columns.column import VALUE
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]

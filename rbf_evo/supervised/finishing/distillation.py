@@ -11,15 +11,15 @@ from typing import cast
 import numpy as np
 from numpy.random import Generator
 
-from .. import tuning
-from ..evolution.ending import Ending
-from ..evolution.evaluator import Evaluator
-from ..genome.individual import NORMS, Individual, Shrinkage
-from ..kernels.compile import Floats
-from ..model.target import probabilities
-from .dataset import Rows
-from .losses import Loss
-from .problem import Problem
+from ... import tuning
+from ...evolution.ending import Ending
+from ...evolution.evaluator import Evaluator
+from ...genome.individual import NORMS, Individual, Shrinkage
+from ...kernels.compile import Floats
+from ...model.target import probabilities
+from ..data.dataset import Rows
+from ..fitting.losses import Loss
+from ..fitting.problem import Problem
 
 
 def distil(

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import tuning
-from ..evolution.ending import Finalist
-from ..kernels.compile import Floats
-from ..model.labels import plain_labels
-from ..model.network import RBFNetwork
-from ..model.target import Target, probabilities
-from ..model.uncertainty import Uncertainty
+from ... import tuning
+from ...evolution.ending import Finalist
+from ...kernels.compile import Floats
+from ...model.labels import plain_labels
+from ...model.network import RBFNetwork
+from ...model.target import Target, probabilities
+from ...model.uncertainty import Uncertainty
+from ..data.dataset import Indices
 from . import baselines
 from .account import Account, Quality
 from .calibration import HeldOut, calibrate
-from .dataset import Indices
 
 if TYPE_CHECKING:
-    from .search import SupervisedSearch
+    from ..search import SupervisedSearch
 
 _MOST_POINTS = 3000
 

@@ -5,8 +5,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import tuning
-from ..kernels.compile import Floats
+from ... import tuning
+from ...kernels.compile import Floats
 
 _DEGREE = 3
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from ..model.target import class_indices
-from ..tuning import ENOUGH_HELD_OUT, FEWEST_GROUPS, FOLDS
+from ...model.target import class_indices
+from ...tuning import ENOUGH_HELD_OUT, FEWEST_GROUPS, FOLDS
 from .dataset import Dataset, Indices
 
 

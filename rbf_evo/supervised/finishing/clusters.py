@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .. import tuning
-from ..kernels.compile import Floats
-from ..model.uncertainty import Clusters
+from ... import tuning
+from ...kernels.compile import Floats
+from ...model.uncertainty import Clusters
 
 #: A centre is the mean of at least this many rows, so that it gives none of them away.
 _FEWEST = 4

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model.columns import Columns
-from ..model.scaling import Scaling
-from ..model.target import Target
+from ...model.columns import Columns
+from ...model.scaling import Scaling
+from ...model.target import Target
 from .far_rows import FarRows
 
 Splits = list[tuple[NDArray[np.intp], NDArray[np.intp]]]

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import tuning
-from ..kernels.compile import Floats
-from ..model.target import probabilities
-from .dataset import Indices
+from ... import tuning
+from ...kernels.compile import Floats
+from ...model.target import probabilities
+from ..data.dataset import Indices
 
 Splits = list[tuple[Indices, Indices]]
 _PENALTIES = 10.0 ** np.arange(4, -2, -1)

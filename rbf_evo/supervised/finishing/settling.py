@@ -13,13 +13,13 @@ Distances are in units of an input's range. Sides come first in all shapes, and 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import tuning
-from ..kernels.beyond import EDGE, REACH, TREND
-from ..kernels.compile import Floats
-from ..model.beyond import Beyond
-from ..model.columns import Columns
-from ..model.network import RBFNetwork
-from .far_rows import amounts
+from ... import tuning
+from ...kernels.beyond import EDGE, REACH, TREND
+from ...kernels.compile import Floats
+from ...model.beyond import Beyond
+from ...model.columns import Columns
+from ...model.network import RBFNetwork
+from ..data.far_rows import amounts
 
 _LARGEST = float(np.finfo(float).max)
 _OUTWARD = np.array([[-1.0], [1.0]])

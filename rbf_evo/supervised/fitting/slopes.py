@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..genome.individual import Individual
-from ..genome.vector import parts
-from ..kernels.compile import Floats
-from ..kernels.objective import evaluate
+from ...genome.individual import Individual
+from ...genome.vector import parts
+from ...kernels.compile import Floats
+from ...kernels.objective import evaluate
 from .packed import Packed
 from .packing import triangle
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evolution.result import table
-from ..kernels.compile import Floats
+from ...evolution.result import table
+from ...kernels.compile import Floats
 
 _MOST_LINES = 20
 #: No probability counts as lower, or one sure mistake would decide a log loss.

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .. import tuning
-from ..genome.individual import Individual
-from ..kernels import warping
-from ..kernels.activations import CODES
-from ..kernels.compile import Floats
-from ..kernels.memory import Tiles, aligned
-from ..kernels.objective import evaluate, evaluation_work, make_objective, normal_equations, settle
-from ..kernels.warps import CODED, END, INPUT, START
-from ..model.scaling import Scaling
-from ..model.warps import Warps
+from ... import tuning
+from ...genome.individual import Individual
+from ...kernels import warping
+from ...kernels.activations import CODES
+from ...kernels.compile import Floats
+from ...kernels.memory import Tiles, aligned
+from ...kernels.objective import evaluate, evaluation_work, make_objective, normal_equations, settle
+from ...kernels.warps import CODED, END, INPUT, START
+from ...model.scaling import Scaling
+from ...model.warps import Warps
 from .inputs import from_parameters, to_parameters
 from .packing import pack_units, step_scales, unit_prior, unpack_units
 

@@ -9,21 +9,21 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from .. import tuning
-from ..genome.individual import Individual, Shrinkage
-from ..genome.kit import Kit, Score
-from ..kernels import subset
-from ..kernels.compile import Floats
-from ..kernels.distances import feature_count
-from ..kernels.forward import scale_rows
-from ..kernels.memory import Tiles, aligned, tile
-from ..kernels.objective import work_of
-from ..model.network import RBFNetwork
-from ..model.scaling import Scaling
-from ..model.target import Target, class_indices
-from ..model.warps import Warps
+from ... import tuning
+from ...genome.individual import Individual, Shrinkage
+from ...genome.kit import Kit, Score
+from ...kernels import subset
+from ...kernels.compile import Floats
+from ...kernels.distances import feature_count
+from ...kernels.forward import scale_rows
+from ...kernels.memory import Tiles, aligned, tile
+from ...kernels.objective import work_of
+from ...model.network import RBFNetwork
+from ...model.scaling import Scaling
+from ...model.target import Target, class_indices
+from ...model.warps import Warps
+from ..data.dataset import Rows
 from . import adoption
-from .dataset import Rows
 from .inputs import Inputs
 from .losses import Loss
 from .packed import Packed, narrow

@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import tuning
-from ..evolution import loop
-from ..evolution.budget import Budget
-from ..evolution.ending import finish
-from ..evolution.state import State
-from ..model.columns.column import VALUE
-from ..model.target import class_indices
-from ..runtime.workers import Workers
-from ..settings.config import Config
-from .dataset import Dataset, Indices
-from .search import SupervisedSearch
-from .setup import prepare
+from ... import tuning
+from ...evolution import loop
+from ...evolution.budget import Budget
+from ...evolution.ending import finish
+from ...evolution.state import State
+from ...model.columns.column import VALUE
+from ...model.target import class_indices
+from ...runtime.workers import Workers
+from ...settings.config import Config
+from ..data.dataset import Dataset, Indices
+from ..search import SupervisedSearch
+from ..setup import prepare
 
 #: What is taken over. The user's own operators are not: their calls may be dear, and are counted.
 _RECIPE = (

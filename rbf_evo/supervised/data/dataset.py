@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.compile import Floats
-from ..model.arrays import as_array, as_rows, finite_floats, is_table
-from ..model.columns import Columns
-from ..model.columns.cells import as_pandas
-from ..model.scaling import Scaling, mean_and_spread
-from ..model.target import Target
+from ...kernels.compile import Floats
+from ...model.arrays import as_array, as_rows, finite_floats, is_table
+from ...model.columns import Columns
+from ...model.columns.cells import as_pandas
+from ...model.scaling import Scaling, mean_and_spread
+from ...model.target import Target
 from .far_rows import FarRows, amounts, far_rows
 from .frame import Frame
 from .set_aside import SetAside

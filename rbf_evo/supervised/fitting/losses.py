@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import tuning
-from ..genome.fitness import WORST
-from ..genome.individual import Shrinkage
-from ..genome.kit import Score
-from ..kernels import losses as kernel
-from ..kernels.compile import Floats
-from ..model.target import MOST_EXPONENT, Target, class_indices, probabilities
-from .dataset import Rows
+from ... import tuning
+from ...genome.fitness import WORST
+from ...genome.individual import Shrinkage
+from ...genome.kit import Score
+from ...kernels import losses as kernel
+from ...kernels.compile import Floats
+from ...model.target import MOST_EXPONENT, Target, class_indices, probabilities
+from ..data.dataset import Rows
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import tuning
-from ..evolution.state import Candidate
-from ..genome.kit import Score
-from ..kernels.compile import Floats
-from .dataset import Rows
-from .losses import Loss
-from .search import SupervisedSearch
+from ... import tuning
+from ...evolution.state import Candidate
+from ...genome.kit import Score
+from ...kernels.compile import Floats
+from ..data.dataset import Rows
+from ..fitting.losses import Loss
+from ..search import SupervisedSearch
 
 Votes = dict[Candidate, float]
 _WILD = 1e6  # No scaled output or logit of a sound network comes near.

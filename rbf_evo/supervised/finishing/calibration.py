@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import tuning
-from ..kernels.compile import Floats
-from ..model.network import RBFNetwork
-from ..model.sensitivity import gradient
-from ..model.uncertainty import SCORES, Domain, Noise, Uncertainty
+from ... import tuning
+from ...kernels.compile import Floats
+from ...model.network import RBFNetwork
+from ...model.sensitivity import gradient
+from ...model.uncertainty import SCORES, Domain, Noise, Uncertainty
+from ..data.dataset import Rows
 from .clusters import clusters_of
-from .dataset import Rows
 
 _PENALTIES = np.geomspace(0.1, 1e5, 25)
 _KNOT_LEVELS = np.array([0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1])

@@ -4,9 +4,9 @@ from functools import cache
 
 import numpy as np
 
-from ..genome.individual import Individual, Shrinkage
-from ..kernels.compile import Floats
-from ..tuning import CENTER_PULL, OFF_DIAGONAL
+from ...genome.individual import Individual, Shrinkage
+from ...kernels.compile import Floats
+from ...tuning import CENTER_PULL, OFF_DIAGONAL
 
 
 @cache

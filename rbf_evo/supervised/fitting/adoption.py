@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..genome.individual import Individual
-from ..genome.kit import usual_width
-from ..model.network import RBFNetwork
-from ..model.scaling import Scaling
-from ..model.warps import Warp, Warps
-from .dataset import Indices
+from ...genome.individual import Individual
+from ...genome.kit import usual_width
+from ...model.network import RBFNetwork
+from ...model.scaling import Scaling
+from ...model.warps import Warp, Warps
+from ..data.dataset import Indices
 
 if TYPE_CHECKING:
     from .problem import Problem

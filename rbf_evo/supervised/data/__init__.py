@@ -1,0 +1,1 @@
+"""The caller's rows: checked, set aside if grossly wrong, and split into folds."""
