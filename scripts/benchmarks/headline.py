@@ -25,7 +25,7 @@ def write_headline(page, readme):
         return cell("scores", [f"{task}, against {peer}"], "measured")
 
     def small(peer):
-        return cell("designs", ["none", peer], "our score")
+        return cell("designs", [peer], "score")
 
     time = boosted("share of CatBoost's time")
     episodes = cell("control", ["geometric mean"], "rbf_evo's share of the budget")
@@ -36,7 +36,7 @@ def write_headline(page, readme):
         f"(the worst table {boosted('worst table')}), in {time} of its time |",
         f"| 11 numeric regression sets | scikit-learn's boosting | {numeric('regression', 'boosting')} |",
         f"| 12 numeric classification sets | a tuned SVC | {numeric('classification', 'svm')} |",
-        f"| 20 small designs | scikit-learn's GP; SMT's KRG | {small('GP')}; {small('KRG')} |",
+        f"| 20 small designs | scikit-learn's GP | {small('GP')} |",
         f"| 5 control tasks | CMA-ES or NEAT | their final score in {episodes} of their episodes |",
     ]
     readme.write_text(with_block(readme.read_text(encoding="utf-8"), "headline", "\n".join(rows)), "utf-8")

@@ -19,6 +19,7 @@ SUITES = [
     "evolution",
     "beyond",
     "designs",
+    "trust",
     "control",
     "kernels",
     "interfaces",

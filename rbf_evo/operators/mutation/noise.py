@@ -31,6 +31,7 @@ def perturb_norms(
 ) -> tuple[Individual]:
     """Stretch some units along their axes and, with full norms, shear them."""
     units, factors, d = _some_units(individual, rng, rate), individual.factors(), individual.n_inputs
+    step *= rng.random()  # The weights fit the old shape, so it is mostly the small steps that survive.
     if individual.norm == "full":
         factors[units] += step / d**0.5 * factors[units] @ rng.normal(size=(len(units), d, d))
     else:
