@@ -11,7 +11,8 @@ ROOT = Path(__file__).parents[1]
 PROGRAM = """
 import numpy as np, rbf_evo
 X = np.random.default_rng(0).normal(size=(60, 2))
-print(rbf_evo.__file__, rbf_evo.evolve(X, np.sin(X[:, 0]), seed=0, generations=1).best.predict(X).tolist())
+result = rbf_evo.evolve(X, np.sin(X[:, 0]), rbf_evo.Config(validation=5), seed=0, generations=1)
+print(rbf_evo.__file__, result.best.predict(X).tolist())
 """
 EVERYTHING_ELSE = """
 from numba.core import event

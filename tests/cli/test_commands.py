@@ -101,7 +101,7 @@ def test_compare_ranks_the_configs(command):
         ("fit houses.csv --out new --target prize", 1, "did you mean 'price'?"),
         ("fit houses.csv --out new --task regresion", 1, "did you mean 'regression'?"),
         ("fit houses.csv --out new --generations -1", 1, "generations must be"),
-        ("fit houses.csv --out new --workers many", 1, "workers must be a number or an address"),
+        ("fit houses.csv --out new --workers many", 1, "workers must be a number of threads"),
         ("fit houses.csv --out new --config houses.csv", 1, "houses.csv is not valid TOML"),
         ("fit houses.csv --out houses.csv", 1, "is a file"),
         ("predict houses.csv bare.json", 1, "not an rbf_evo model file"),

@@ -23,7 +23,7 @@ rbf_evo.load({str(path)!r})
 network = rbf_evo.RBFNetwork([[0.0]], [1.0], [[1.0]], [[1.0]])
 print(network.predict(np.arange(-3.0, 30)[:, None]).ravel().tolist())
 try:
-    rbf_evo.evolve(np.arange(20.0)[:, None], np.arange(20.0))
+    rbf_evo.evolve(np.arange(20.0)[:, None], np.arange(20.0), rbf_evo.Config(validation=5))
 except RuntimeError as error:
     print(error)
 """

@@ -9,8 +9,10 @@ from rbf_evo.model.scaling import Scaling
 def test_ordinary_columns_are_standardised(rng, scale, offset):
     plain = np.column_stack([rng.normal(size=500), rng.uniform(size=500), rng.random(500) < 0.02])
     X = plain * scale + offset
+    expected = stats.zscore(plain)
+    expected[:, 2] = 2 * (plain[:, 2] - plain[:, 2].mean())  # A flag's step is 2, however rare it is.
     for scaled in Scaling.fit(X).apply(X):
-        np.testing.assert_allclose(scaled, stats.zscore(plain), atol=1e-5)
+        np.testing.assert_allclose(scaled, expected, atol=1e-5)
 
 
 def test_skew_is_straightened_for_the_units_alone(rng):

@@ -165,3 +165,13 @@ def test_an_initial_network_whose_table_was_encoded_otherwise_still_helps(rng):
     for rows in (few, X.index < 500):
         earlier = evolve(X[rows], y[rows], config, seed=0, generations=1).best
         assert rmse(train(X[X.columns[::-1]], y, config, initial=earlier, seed=0), X, y) < 0.1 * y.std()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", range(20, 60, 2))
+def test_balanced_classes_give_noise_no_evidence(rng, rows):
+    Z = rng.normal(size=(rows, 20))
+    Y = 0.3 * np.sign(Z[:, :1] - np.median(Z[:, 0]))
+    screen = Screen(Z, Y)
+    evidence = screen.evidence(screen.Y)
+    assert evidence[0] > 1 > np.median(evidence)

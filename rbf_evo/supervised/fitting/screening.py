@@ -38,8 +38,10 @@ class Screen:
         fitted = self.Y - residuals
         scaled = (residuals * (fitted - fitted.mean(axis=0))).sum(axis=1)
         probes = np.column_stack([residuals, scaled, np.linalg.norm(residuals, axis=1)])
-        probes = probes - probes.mean(axis=0)
-        probes /= probes.std(axis=0) + 1e-300
+        # A probe that varies by rounding alone, as the misses of two balanced classes do, says nothing.
+        spreads = probes.std(axis=0)
+        spreads[spreads <= 1e-12 * np.abs(probes).max(axis=0)] = np.inf
+        probes = (probes - probes.mean(axis=0)) / spreads
         squares = np.square(self.effects.reshape(-1, n) @ probes).reshape(d, _DEGREE, -1).sum(axis=1)
 
         def largest_by_chance(freedom: int) -> float:
