@@ -3,6 +3,7 @@ loop."""
 
 import random
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -47,25 +48,33 @@ def one_set(name, folder):
     def note(label, network, seconds):
         figures[label] = datasets.loss(network, network.labels, X_test, y_test), seconds
 
-    def run(label, config, work=None, earlier=0.0, **arguments):
-        if work:
-            arguments |= {"generations": 10**6, "callbacks": [lambda it: it.record["work"] >= work]}
-        result, seconds = timed(lambda: evolve(X, y, config, seed=0, workers=1, **arguments))
-        note(label, result.best, earlier + seconds)
+    searched = {}  # The CPU seconds of each run before its last fit.
+
+    def run(label, config, work=np.inf, after=None, **arguments):
+        start = time.process_time() - searched.get(after, 0.0)
+
+        def watch(generation):
+            searched[label] = time.process_time() - start
+            return generation.record["work"] >= work
+
+        if work < np.inf:
+            arguments["generations"] = 10**6
+        searched[label] = searched.get(after, 0.0)
+        result = evolve(X, y, config, seed=0, workers=1, callbacks=[watch], **arguments)
+        note(label, result.best, time.process_time() - start)
         return result
 
     with tempfile.TemporaryDirectory() as scratch:  # A larger budget extends a run, as if asked for at first.
         resuming = {"checkpoint": Path(scratch, "run")}
         first = run("generation 0", config, generations=0, **resuming)
-        last = default = run("default", config, earlier=first.seconds[-1], **resuming)
-        work = default.logbook[-1]["work"]
-        for factor in (3, LONG):
-            last = run(f"{factor} × the work", config, factor * work, last.seconds[-1], **resuming)
+        work = run("default", config, after="generation 0", **resuming).logbook[-1]["work"]
+        run("3 × the work", config, 3 * work, "default", **resuming)
+        last = run(f"{LONG} × the work", config, LONG * work, "3 × the work", **resuming)
     work = last.logbook[-1]["work"]
     founders = round(first.config.population * work / first.logbook[0]["work"])
     run(f"{LONG} ×, generation 0 alone", config.replace(population=founders), generations=0)
     run(f"{LONG} ×, no crossover", config.replace(crossover=None), work)
-    note("a stock loop", *timed(lambda: stock_loop(X, y, config, default.seconds[-1])))
+    note("a stock loop", *timed(lambda: stock_loop(X, y, config, searched["default"])))
     print(name, figures, flush=True)
     return figures
 
