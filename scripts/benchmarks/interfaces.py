@@ -168,7 +168,7 @@ def commands(folder):
 
 
 def measure(options):
-    rbf_evo.evolve(*table_of(100, 5), generations=1)  # Loads the kernels.
+    rbf_evo.evolve(*table_of(600, 5), generations=1)  # Loads the kernels.
     with tempfile.TemporaryDirectory() as name:
         columns = {label: one_case(*data, Path(name)) for label, data in cases().items()}
         rows = [[key, *(column[key] for column in columns.values())] for key in next(iter(columns.values()))]
