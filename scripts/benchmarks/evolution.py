@@ -116,7 +116,7 @@ def spirals(units, crossover):
 def measure(options):
     races, ablations = zip(*options.map(one_problem, PROBLEMS, [options] * len(PROBLEMS)), strict=True)
     means = [datasets.geometric_mean(column) for column in list(zip(*ablations, strict=True))[1:]]
-    cases = [(6, "auto"), (7, "auto"), (7, None), (8, "auto"), (11, "auto")]
+    cases = [(7, "auto"), (7, None), (8, "auto"), (11, "auto")]
     header = [
         "problem",
         "units",
