@@ -141,5 +141,14 @@ def _result(search: Search, state: State, rows: list[FrontRow], account: Any, st
         for operator in search.operators[stage]
     ]
     return Result(
-        rows, logbook, operators, state.shares, state.seconds, stopped, search.seed, search.config, account
+        rows,
+        logbook,
+        operators,
+        state.shares,
+        state.seconds,
+        stopped,
+        search.seed,
+        search.config,
+        account,
+        cut_short=state.late,
     )

@@ -90,8 +90,11 @@ def _repeating(settings: Settings, result: Result, folder: Path) -> str:
         workers=None,
         checkpoint=None,
     )
+    count = "evaluations" if result.cut_short else "generations"
+    if result.cut_short:
+        settled = settled.replace(evaluations=sum(result.logbook.select("nevals")))
     source = "" if "objective" in settings.run else "DATA "
     heading = f"# To repeat this run: rbf-evo fit {source}--config THIS_FILE --out NEW_FOLDER\n"
     if "max_time" in settings.run:
-        heading += f"# It had max_time = {settings.run['max_time']}, which `generations` stands in for.\n"
+        heading += f"# It had max_time = {settings.run['max_time']}, which `{count}` stands in for.\n"
     return heading + settled.to_toml(folder)

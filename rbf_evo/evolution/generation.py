@@ -27,13 +27,15 @@ SELECT, VARY, REFINE, SURVIVE = range(4)
 @dataclass
 class Brood:
     """`scored` are the refined children. `heirs` are those that each island gets: the same ones, or
-    without Lamarckian inheritance their unrefined genomes. `cut` says that a budget had a hand in it."""
+    without Lamarckian inheritance their unrefined genomes. `cut` says that a budget had a hand in it,
+    and `late` that it was the clock."""
 
     heirs: list[list[Candidate]]
     scored: list[Candidate] = field(default_factory=list)
     evaluations: int = 0
     work: float = 0.0
     cut: bool = False
+    late: bool = False
 
 
 def develop(
@@ -82,8 +84,8 @@ def develop(
             if not developed:
                 continue
             error = search.pooled.pool_errors([it.score.error for it in developed[-1]])
-            # A few trials prove nothing.
-            if (not seeds and budget.is_met_by(error)) or time.perf_counter() > deadline:
+            brood.late = time.perf_counter() > deadline
+            if brood.late or (not seeds and budget.is_met_by(error)):  # A few trials prove nothing.
                 brood.cut = True
                 break
 

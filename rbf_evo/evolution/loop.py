@@ -70,6 +70,7 @@ def advance(
         tallies=ledger.tallies,
         shares=[*state.shares, shares],
         cut=state.cut or brood.cut,
+        late=brood.late,
     )
     record = _record(state, brood)
     if search.trials:

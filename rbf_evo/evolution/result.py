@@ -59,7 +59,8 @@ class Result:
     """`rows` is the front with its errors, the chosen network last. `stopped` is "generations",
     "evaluations", "max_time", "target_error", "stagnation" or "callback". `config` is the one given,
     with all that was left on "auto" settled. The `logbook`, the variation operators' `shares`
-    and the elapsed `seconds` each have one entry per generation.
+    and the elapsed `seconds` each have one entry per generation. `cut_short` says that `max_time` passed
+    within the last one, and ended it there.
 
     After a run on data, `account` says how good the chosen network is.
     `set_aside` names the rows of X that were left out for a grossly wrong cell, by position or index
@@ -78,6 +79,7 @@ class Result:
     set_aside: list[Any] = field(default_factory=list)
     forward_error: float | None = None
     notes: list[str] = field(default_factory=list)
+    cut_short: bool = False
 
     @property
     def front(self) -> list[RBFNetwork]:

@@ -52,7 +52,8 @@ class State:
     """`hall` holds the best candidates ever scored, best first. The lists below it have one entry for each
     finished generation; `statistics` are the user's own columns. A state is `cut` if a budget
     shortened a generation: a longer run would not have passed through it, so it is not saved. It is
-    `noisy` once the fitness has given one network two values, and then keeps its latest `leaders`."""
+    also `late` if that was the clock. It is `noisy` once the fitness has given one network two values,
+    and then keeps its latest `leaders`."""
 
     islands: list[list[Candidate]] = field(default_factory=list)
     hall: list[Candidate] = field(default_factory=list)
@@ -62,6 +63,7 @@ class State:
     seconds: list[float] = field(default_factory=list)
     statistics: list[dict[str, Any]] = field(default_factory=list)
     cut: bool = False
+    late: bool = False
     noisy: bool = False
     leaders: list[Candidate] = field(default_factory=list)
 

@@ -94,7 +94,8 @@ def measure(options):
     ax.set(
         xscale="log", xlabel="time, over the default fit's", ylabel="held-out loss, over the default fit's"
     )
-    ax.xaxis.set_major_formatter("{x:g}")
+    ax.set_xticks([0.5, 1, 2, 5, 10], ["0.5", "1", "2", "5", "10"])
+    ax.minorticks_off()
     ax.grid(alpha=0.3)
     ax.legend()
     figure.savefig(PICTURE, dpi=110)

@@ -100,23 +100,20 @@ def one_problem(name, options):
     ]
 
 
-def spirals(units, crossover):
+def spirals(units):
     X, y = datasets.two_spirals()
     dense, answers = datasets.two_spirals(4)
     config = Config(task="classification", units=units, norm="full", validation=0, regularization=0)
-    config = config.replace(crossover=crossover)
     runs = [evolve(X, y, config, seed=seed, target_error=0, max_time=20, workers=1) for seed in range(10)]
     solved = [run for run in runs if (run.best.predict(X) == y).all() and run.seconds[-1] <= 20]
     figures = [(run.seconds[-1], np.mean(run.best.predict(dense) == answers)) for run in solved]
     medians = np.median(figures, axis=0).tolist() if solved else [None, None]
-    label = units if crossover else f"{units}, no crossover"
-    return [label, runs[0].best.n_parameters, f"{len(solved)} of 10", *medians]
+    return [units, runs[0].best.n_parameters, f"{len(solved)} of 10", *medians]
 
 
 def measure(options):
     races, ablations = zip(*options.map(one_problem, PROBLEMS, [options] * len(PROBLEMS)), strict=True)
     means = [datasets.geometric_mean(column) for column in list(zip(*ablations, strict=True))[1:]]
-    cases = [(7, "auto"), (7, None), (8, "auto"), (11, "auto")]
     header = [
         "problem",
         "units",
@@ -134,6 +131,6 @@ def measure(options):
                 "median seconds",
                 "accuracy on the dense spirals",
             ],
-            options.map(spirals, *zip(*cases, strict=True)),
+            options.map(spirals, [7, 8, 11]),
         ),
     }

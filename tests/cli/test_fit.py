@@ -46,9 +46,10 @@ def test_the_folder_holds_what_was_printed(fit, houses):
     assert tomllib.loads(Path("run/config.toml").read_text())["seed"] == 3
 
 
-def test_the_saved_config_repeats_a_run_that_a_clock_stopped(command, houses):
+@pytest.mark.parametrize("seconds", ["0.000001", "0.05"])  # The first always ends within a generation.
+def test_the_saved_config_repeats_a_run_that_a_clock_stopped(command, houses, seconds):
     houses[["price", "area", "town", "noise"]].to_csv("odd.csv", sep="#", decimal=",", index=False)
-    options = "--target 1 --drop noise --separator # --decimal , --max-time 0.05 --no-pictures"
+    options = f"--target 1 --drop noise --separator # --decimal , --max-time {seconds} --no-pictures"
     assert command(f"fit odd.csv --config small.toml {options} --out run").status == 0
     assert command("fit odd.csv --config run/config.toml --no-pictures --out again").status == 0
     assert same_model("run", "again")
