@@ -40,9 +40,16 @@ class Domain:
     prior: float
     most_doubt: float
 
+    @property
+    def ends(self) -> tuple[Floats, Floats]:
+        """`low` and `high` with room for rounding: a season's cosine differs by compiler in its last bits."""
+        room = 2e-9 * (self.high / 2 - self.low / 2)
+        with np.errstate(over="ignore"):
+            return self.low - room, self.high + room
+
     def excess(self, rows: Floats) -> Floats:
         """How far (n, d) raw rows (n, d) lie past each input's range."""
-        return np.abs(rows - rows.clip(self.low, self.high))
+        return np.abs(rows - rows.clip(*self.ends))
 
     def doubt(self, basis: Floats) -> Floats:
         """The doubt (n,) at a basis (n, k)."""

@@ -153,8 +153,8 @@ def _domain(program: Program, network: RBFNetwork, domain: Domain, clusters: Clu
         excess = abs(raw - minimum(maximum(raw, SEEN_LOW), SEEN_HIGH))
         excess = inner(minimum(excess * PER_SCALE, {most**0.5:g}))""",
         program.outer,
-        seen_low=domain.low,
-        seen_high=domain.high,
+        seen_low=domain.ends[0],
+        seen_high=domain.ends[1],
         per_scale=1 / np.abs(network.scaling.table[3]),
     )
     _on_basis(program, network, "factors", np.vstack([domain.factors, np.zeros(domain.factors.shape[1])]).T)
