@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from .model.ensemble import average as average
     from .model.file import load as load
     from .model.network import RBFNetwork as RBFNetwork
+    from .problems.objective import Objective as Objective
+    from .problems.problem import Problem as Problem
     from .settings.config import Config as Config
     from .settings.operator import Operator as Operator
-    from .simulated.objective import Objective as Objective
     from .study.compare import compare as compare
-    from .supervised.fitting.problem import Problem as Problem
 
 __version__ = "0.1.0"
 
@@ -36,10 +36,10 @@ _HOMES = {
     "Fitness": "genome.fitness",
     "Generation": "evolution.progress",
     "Individual": "genome.individual",
-    "Objective": "simulated.objective",
+    "Objective": "problems.objective",
     "Operator": "settings.operator",
     "OperatorError": "evolution.calls",
-    "Problem": "supervised.fitting.problem",
+    "Problem": "problems.problem",
     "RBFClassifier": "estimators",
     "RBFNetwork": "model.network",
     "RBFRegressor": "estimators",

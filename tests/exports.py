@@ -13,8 +13,8 @@ import pytest
 from numpy.testing import assert_allclose
 from oracle import random_network
 
-from rbf_evo.model.beyond import Beyond
 from rbf_evo.model.columns import Columns
+from rbf_evo.model.extrapolation import Extrapolation
 from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import NO_FLOOR, Target
 from rbf_evo.model.uncertainty import SCORES, Clusters, Domain, Noise, Uncertainty
@@ -167,7 +167,7 @@ def network_with_every_part(rng, frame, m=3, labels=None, **options):
         linear=rng.normal(size=(d, m)) / d,
         columns=columns,
         scaling=Scaling(scaling, Warps.of(warps)),
-        beyond=Beyond.of(edge, reach, damping, fade / 3, *rng.normal(size=(2, 2, d, m)) / 3),
+        beyond=Extrapolation(edge, reach, damping, fade / 3, *rng.normal(size=(2, 2, d, m)) / 3),
         target=target,
         **options,
     )

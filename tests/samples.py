@@ -3,8 +3,8 @@
 import numpy as np
 
 from rbf_evo import Config
+from rbf_evo.searches.setup import prepare
 from rbf_evo.settings.operator import STAGES, built_ins
-from rbf_evo.supervised.setup import prepare
 
 QUICK = Config(units=(1, 8), population=4, offspring=3, depth=12, validation=2)
 EXACT = QUICK.replace(validation=0, regularization=0)

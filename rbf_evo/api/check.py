@@ -12,11 +12,11 @@ from ..evolution.evaluator import Evaluator
 from ..genome.fitness import WORST
 from ..genome.individual import NORMS, Individual
 from ..operators.initializer import random_rows
+from ..problems.problem import Problem
 from ..runtime.randomness import stream
+from ..searches.setup import prepare
 from ..settings.config import Config
 from ..settings.operator import STAGES, BoundOperator, as_operators
-from ..supervised.fitting.problem import Problem
-from ..supervised.setup import prepare
 from .evolve import evolve
 
 _READERS = ("selection", "survival", "fitness")

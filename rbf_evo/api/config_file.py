@@ -11,50 +11,34 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 from numpy.typing import ArrayLike
 
 from ..choices import suggestion, whole_number
 from ..evolution.budget import Budget
 from ..evolution.result import Result
 from ..model.file import load
+from ..problems.objective import Objective
 from ..runtime.workers import check_workers
 from ..settings.config import Config
 from ..settings.operator import STAGES
-from ..simulated.objective import Objective
 from .evolve import evolve
 
 if TYPE_CHECKING:
     from ..tables import TrainingData
 
-_TEXT, _SWITCH = ((str,), "text in quotes"), ((bool,), "true or false")
-_COLUMN, _NUMBER = ((str, int), "a column's name or number"), ((int, float), "a number")
-#: The keys besides those of Config, each with its types and their name for a message.
-_DATA_KEYS = {
-    "target": _COLUMN,
-    "drop": _COLUMN,
-    "keep": _COLUMN,
-    "sample_weight": _COLUMN,
-    "groups": _COLUMN,
-    "validation_data": _TEXT,
-    "header": _SWITCH,
-    "separator": _TEXT,
-    "decimal": _TEXT,
-    "sheet": _TEXT,
-    "encoding": _TEXT,
-    "skip": ((int,), "a whole number of rows"),
+_TEXT, _SWITCH, _NUMBER = (str, "text in quotes"), (bool, "true or false"), (int | float, "a number")
+_COLUMN = str | int, "a column's name or number"
+#: The keys besides those of Config, each with its type and that type's name for a message.
+_DATA_KEYS: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(["target", "drop", "keep", "sample_weight", "groups"], _COLUMN),
+    **dict.fromkeys(["validation_data", "separator", "decimal", "sheet", "encoding"], _TEXT),
+    **{"header": _SWITCH, "skip": (int, "a whole number of rows")},
 }
-_RUN_KEYS = {
-    "objective": _TEXT,
-    "seed": _NUMBER,
-    "generations": _NUMBER,
-    "evaluations": _NUMBER,
-    "max_time": _NUMBER,
-    "target_error": _NUMBER,
-    "workers": ((int, str), 'a number of threads, "processes:N" or a Dask scheduler\'s address'),
-    "checkpoint": _TEXT,
-    "callbacks": _TEXT,
-    "stats": _TEXT,
-    "initial": _TEXT,
+_RUN_KEYS: dict[str, tuple[Any, str]] = {
+    **dict.fromkeys(["seed", "generations", "evaluations", "max_time", "target_error"], _NUMBER),
+    **dict.fromkeys(["objective", "checkpoint", "callbacks", "stats", "initial"], _TEXT),
+    "workers": (int | str, 'a number of threads, "processes:N" or a Dask scheduler\'s address'),
     "progress": _SWITCH,
 }
 _KINDS = _DATA_KEYS | _RUN_KEYS | {"import_from": _TEXT}
@@ -175,10 +159,13 @@ def _checked(key: str, value: Any) -> Any:
         if isinstance(value, dict) and "name" not in value:
             raise ValueError(f"unknown section [{key}]: write its keys at the top of the file, in no section")
         raise ValueError(f"unknown key {key!r}: {suggestion(key, [*_CONFIG_KEYS, *_KINDS])}")
-    types, wanted = _KINDS[key]
-    items = value if key in _LISTS and isinstance(value, list) else [value]
-    if any(type(item) not in types for item in items):
-        raise ValueError(f"{key} takes {wanted}, not {value!r}")
+    kind, wanted = _KINDS[key]
+    try:
+        items = [
+            msgspec.convert(it, kind) for it in (value if key in _LISTS and type(value) is list else [value])
+        ]
+    except msgspec.ValidationError:
+        raise ValueError(f"{key} takes {wanted}, not {value!r}") from None
     return items if key in _LISTS else value
 
 

@@ -21,12 +21,12 @@ from ..evolution.shares import Tally
 from ..evolution.state import State
 from ..model.ensemble import members_of
 from ..model.network import RBFNetwork
+from ..problems.objective import Objective
 from ..runtime.cores import single_threaded_blas
 from ..runtime.workers import open_workers
+from ..searches.forward import forward_error
+from ..searches.supervised import SupervisedSearch
 from ..settings.config import Config
-from ..simulated.objective import Objective
-from ..supervised.finishing.forward import forward_error
-from ..supervised.search import SupervisedSearch
 from .setup import make_search
 
 
@@ -104,7 +104,9 @@ def evolve(
         if store:
             store.flush()
         state = loop.judge_last(search, state, budget, pool)
-        finalists = finish(search, state.hall, pool, state.work, target_error, budget.evaluations_left(state))
+        finalists = finish(
+            search, state.hall_of_fame, pool, state.work, target_error, budget.evaluations_left(state)
+        )
         rows, account = search.conclude(finalists)
         result = _result(search, state, rows, account, stopped)
         return _with_findings(result, search) if isinstance(search, SupervisedSearch) else result
@@ -114,7 +116,7 @@ def _generation(search: Search, state: State) -> Generation:
     record = state.records[-1] | state.statistics[-1]
     return Generation(
         state.generation - 1,
-        deepcopy(state.hall[0].lead),
+        deepcopy(state.hall_of_fame[0].lead),
         state.records[-1]["error"],
         search.validated,
         [deepcopy(individual) for individual in state.population],

@@ -5,10 +5,10 @@ from typing import Any
 
 from ..choices import whole_number
 from ..evolution.search import Search
+from ..problems.objective import Objective
+from ..searches import simulated as simulated
+from ..searches.setup import prepare
 from ..settings.config import Config
-from ..simulated import search as simulated
-from ..simulated.objective import Objective
-from ..supervised.setup import prepare
 
 
 def make_search(X: Any, y: Any, config: Config | None, seed: int | None, **options: Any) -> Search:

@@ -17,7 +17,7 @@ from ..evolution.calls import select, transform
 from ..evolution.ending import finish
 from ..evolution.evaluator import Effort, Evaluator
 from ..evolution.search import Search
-from ..evolution.state import Candidate, State, hall_of
+from ..evolution.state import Candidate, State, hall_of_fame_among
 from ..genome.fitness import Fitness, with_size
 from ..genome.individual import Individual
 from ..genome.kit import Kit
@@ -25,9 +25,9 @@ from ..model.network import RBFNetwork
 from ..runtime.cores import single_threaded_blas
 from ..runtime.randomness import stream
 from ..runtime.workers import Workers
+from ..searches.supervised import SupervisedSearch
 from ..settings.config import Config
 from ..settings.operator import BoundOperator
-from ..supervised.search import SupervisedSearch
 from .setup import make_search
 
 
@@ -198,8 +198,8 @@ class _Finisher:
             if not candidates:
                 raise ValueError("finish needs at least one individual")
             workers = Workers(search.evaluator)
-            state = State([candidates], hall_of(candidates), noisy=bool(search.trials))
-            hall = judging.final(search, state, inf, workers)[0].hall
-            chosen = finish(search, hall, workers, sum(it.lead.work for it in candidates))[-1]
+            state = State([candidates], hall_of_fame_among(candidates), noisy=bool(search.trials))
+            hall_of_fame = judging.final(search, state, inf, workers)[0].hall_of_fame
+            chosen = finish(search, hall_of_fame, workers, sum(it.lead.work for it in candidates))[-1]
             (row,), _ = search.conclude([chosen])
             return row.network

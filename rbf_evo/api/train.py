@@ -15,12 +15,13 @@ from ..operators.initializer import random_rows
 from ..runtime.cores import single_threaded_blas
 from ..runtime.randomness import stream
 from ..runtime.workers import open_workers
+from ..searches.setup import prepare
 from ..settings.config import USUAL_DEPTH, Config
-from ..supervised.setup import prepare
-from ..tuning import TRAIN_DEPTH
 from .setup import checked_config, settled_seed
 
 _CURVE_POINTS = 16
+#: There are no generations to add up short searches, so the one search is this much longer.
+_LONGER = 5
 
 
 def train(
@@ -47,7 +48,7 @@ def train(
     config = checked_config(config)
     config = config.settle(activation=getattr(initial, "activation", None))
     refiners = config.refine if method is None else method
-    config = config.replace(refine=refiners, validation=0, depth=TRAIN_DEPTH * (config.depth or USUAL_DEPTH))
+    config = config.replace(refine=refiners, validation=0, depth=_LONGER * (config.depth or USUAL_DEPTH))
     with single_threaded_blas():
         search = prepare(X, y, config, settled_seed(seed), sample_weight=sample_weight)
         problem, rng, curve = search.whole, stream(search.seed), tools.Logbook()
@@ -69,6 +70,6 @@ def train(
                 for depth in sorted(set(steps)) if return_curve else [config.depth]:
                     (individual,) = worker.run(refined, [(start, depth, stream(search.seed, place), None)])
                     note(refiner.label, depth, individual)
-        network = search.extend(individual.as_network())
+        network = search.extrapolated(individual.as_network())
     curve.header = ["refiner", "depth", "work", "loss", "error"]
     return (network, curve) if return_curve else network

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-VERSION = 2
+VERSION = 3
 MOST_BYTES = 2**32
 _MAGIC = b"rbf_evo checkpoint\n"
 _PREFIX = struct.Struct("<IQQ32s")  # Version, bytes of header, bytes of arrays, SHA-256 of both.

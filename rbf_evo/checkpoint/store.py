@@ -15,10 +15,12 @@ from . import snapshot
 from .fingerprint import steady
 from .identity import code_of, differences, identity_of
 from .lock import LockedPath
-from .values import Reader, Writer
-from .version1 import Migration
+from .values import Stored, Writer
+from .version1 import Version1
+from .version2 import Version2
 
-_TIME_SHARE = 0.02
+_READERS: dict[int, Any] = {1: Version1, 2: Version2, snapshot.VERSION: Stored}
+_TIME_FRACTION = 0.02
 
 
 class Checkpoint:
@@ -28,7 +30,7 @@ class Checkpoint:
     def __init__(self, path: str | PathLike[str]) -> None:
         self.lock = path if isinstance(path, LockedPath) else LockedPath(path)
         self.path = self.lock.path
-        self.stored: Any = None  # A `_Stored`, or version 1's likeness of one.
+        self.stored: Any = None  # One of _READERS.
         self.unsaved: State | None = None
         self.next_save = 0.0
 
@@ -37,7 +39,8 @@ class Checkpoint:
             stack.enter_context(self.lock)
             if self.path.exists():
                 read = snapshot.read(self.path)
-                self.stored = Migration(read) if read.version == 1 else _Stored(read)
+                with snapshot.refusing_damage(self.path):
+                    self.stored = _READERS[read.version](read)
             stack.callback(self.flush)  # So that Ctrl-C or an error loses only the generation in progress.
             self._held = stack.pop_all()
         return self
@@ -80,7 +83,7 @@ class Checkpoint:
         return state
 
     def offer(self, state: State) -> None:
-        """Save the state now, or later if saving has had its share of the time."""
+        """Save the state now, or later if saving has had its part of the time."""
         self.unsaved = state
         if time.perf_counter() >= self.next_save:
             self.flush()
@@ -93,25 +96,4 @@ class Checkpoint:
             parts = {"frame": writer.plain(self.search.frame), "state": writer.plain(state)}
             document = {"identity": self.identity, **parts, "objects": writer.objects}
             write_atomically(self.path, snapshot.encode(document, writer.blocks))
-            self.next_save = start + (time.perf_counter() - start) / _TIME_SHARE
-
-
-class _Stored:
-    """A checkpoint of the current version."""
-
-    def __init__(self, read: snapshot.Snapshot) -> None:
-        self.snapshot = read
-
-    def frame(self, X: Any, y: Any, **extras: Any) -> Any:
-        with snapshot.refusing_damage(self.snapshot.path):
-            return self._part("frame")
-
-    def identities(self, now: dict[str, Any], *run: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        return self.snapshot.document["identity"], now
-
-    def state(self, search: Search) -> State:
-        return self._part("state", search.pooled.target.labels)
-
-    def _part(self, name: str, labels: Any = None) -> Any:
-        document = self.snapshot.document
-        return Reader(document["objects"], self.snapshot.blocks, labels).value(document[name])
+            self.next_save = start + (time.perf_counter() - start) / _TIME_FRACTION

@@ -1,26 +1,48 @@
 """Any value that a run remembers, as JSON and raw arrays, and back.
 
 Nothing here lists an individual's genes, so none can be forgotten: an object is stored with all its
-attributes, or refused by name. Reading calls no constructor, and makes only classes of `_HOMES`.
+attributes, or refused by name. Reading calls no constructor, and makes only classes of `_CLASSES`.
 """
 
 import json
 import math
 from collections import Counter, OrderedDict, deque
 from dataclasses import MISSING, fields, is_dataclass, replace
-from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
-from deap import base
+from deap import base, cma
 from numpy.typing import NDArray
 
+from ..data.frame import Frame
+from ..data.outliers import Outliers
+from ..evolution.search import Search
+from ..evolution.shares import Tally
+from ..evolution.state import Candidate, State
 from ..genome.fitness import Fitness
-from ..genome.individual import Individual
+from ..genome.individual import Individual, Shrinkage
+from ..genome.kit import Score
+from ..kriging.kernel import Kernel
+from ..model import uncertainty
+from ..model.columns import Columns, Layout
+from ..model.columns.column import Column, Input
 from ..model.labels import plain_labels
+from ..model.network import PARTS, RBFNetwork
 from ..model.target import Target
+from ..model.warps import Warp, Warps
+from ..refine.strategy import Learned
+from .snapshot import Snapshot, refusing_damage
 
-_HOMES = ("rbf_evo.", "deap.cma.")
+#: What may be stored, by the name that it is stored under. So a class may move, but not be renamed.
+_CLASSES: dict[str, Any] = {
+    cast(type, it).__name__: it
+    for it in (
+        *(State, Candidate, Tally, Frame, Outliers, Individual, Shrinkage, Kernel, Learned, Score),
+        *(RBFNetwork, *PARTS.values(), Warp, Warps, Columns, Column, Input, Layout),
+        *(uncertainty.Uncertainty, uncertainty.Domain, uncertainty.Noise, uncertainty.Clusters),
+        *(cma.Strategy, cma.StrategyOnePlusLambda, cma.StrategyMultiObjective),
+    )
+}
 _SEQUENCES: dict[str, Any] = {it.__name__: it for it in (tuple, set, frozenset, bytes)}
 _MAPPINGS: dict[str, Any] = {it.__name__: it for it in (dict, Counter, OrderedDict)}
 _GENERATORS: dict[str, Any] = {
@@ -66,7 +88,7 @@ class Writer:
             return {"generator": self.plain(value.bit_generator.state)}
         if isinstance(value, base.Fitness):
             return {"fitness": self.plain(list(value.values))}
-        if isinstance(value, Individual) or _is_ours(kind):
+        if isinstance(value, Individual) or _CLASSES.get(kind.__name__) is kind:
             return {"object": self._place(value, name)}
         raise ValueError(
             f"a checkpoint cannot hold {name}, which is a {kind.__name__}: "
@@ -85,7 +107,7 @@ class Writer:
             kind: Any = Individual if isinstance(value, Individual) else type(value)
             name = "individual" if kind is Individual else name or kind.__name__.lower()
             attributes = {key: self.plain(it, f"{name}.{key}") for key, it in _attributes(value).items()}
-            entry = [f"{kind.__module__}:{kind.__name__}", attributes]
+            entry = [kind.__name__, attributes]
             # Other processes send back a copy of the columns with each individual. One will do.
             frozen = is_dataclass(kind) and value.__dataclass_params__.frozen
             by_value = frozen and "__eq__" in vars(kind)
@@ -138,9 +160,7 @@ class Reader:
 
     def _object(self, name: str, plain: dict[str, Any]) -> Any:
         """Attributes that a later version adds keep their defaults."""
-        module, _, class_name = name.partition(":")
-        kind: Any = getattr(import_module(module), class_name) if f"{module}.".startswith(_HOMES) else None
-        if not _is_ours(kind):
+        if (kind := _CLASSES.get(name)) is None:
             raise ValueError(f"it names the class {name!r}")
         attributes = {key: self.value(it) for key, it in plain.items()}
         if issubclass(kind, tuple):
@@ -157,13 +177,30 @@ class Reader:
         return made
 
 
-def _is_ours(kind: Any) -> bool:
-    return isinstance(kind, type) and f"{kind.__module__}.".startswith(_HOMES)
-
-
 def _attributes(value: Any) -> dict[str, Any]:
     if isinstance(value, Target) and value.labels is not None:
         value = replace(value, labels=np.array(plain_labels(value.labels)))
     if is_dataclass(value):  # Not what it has cached.
         return {field.name: getattr(value, field.name) for field in fields(value)}
     return value._asdict() if isinstance(value, tuple) else vars(value)  # type: ignore[attr-defined]
+
+
+class Stored:
+    """A checkpoint of the current version."""
+
+    def __init__(self, read: Snapshot) -> None:
+        self.snapshot = read
+
+    def frame(self, X: Any, y: Any, **extras: Any) -> Any:
+        with refusing_damage(self.snapshot.path):
+            return self._part("frame")
+
+    def identities(self, now: dict[str, Any], *run: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        return self.snapshot.document["identity"], now
+
+    def state(self, search: Search) -> State:
+        return self._part("state", search.pooled.target.labels)
+
+    def _part(self, name: str, labels: Any = None) -> Any:
+        document = self.snapshot.document
+        return Reader(document["objects"], self.snapshot.blocks, labels).value(document[name])

@@ -18,18 +18,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..data.frame import Frame
 from ..evolution.search import Search
 from ..evolution.shares import Tally
 from ..evolution.state import Candidate, State
 from ..genome.individual import Individual, Shrinkage
 from ..kernels.compile import Floats
-from ..model import file
 from ..model.arrays import as_array, as_rows, finite_floats, is_table
 from ..model.columns import spelling
 from ..model.columns.column import OLD_MARK, VALUE, Column, word_counts
+from ..model.document import signed
+from ..model.file import from_document
 from ..model.network import RBFNetwork
 from ..settings.config import Config
-from ..supervised.data.frame import Frame
 from .identity import differences, settings_of
 from .snapshot import Snapshot
 
@@ -69,7 +70,7 @@ _LARGEST = float(np.finfo(float).max)
 _FIELDS = ("low", "high", "offset", "scale", "bend", "pivot", "gain", "shift")
 
 
-class Migration:
+class Version1:
     """Answers for a version 1 file what `store` asks of a current one."""
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -120,7 +121,7 @@ class Migration:
             everyone.append(Candidate(individuals, (float(fitness),), float(fitness), float(error)))
         return State(
             islands=[[everyone[place] for place in island] for island in document["islands"]],
-            hall=[everyone[place] for place in document["hall"]],
+            hall_of_fame=[everyone[place] for place in document["hall"]],
             tallies={label: Tally(*tally) for label, tally in document["tallies"].items()},
             statistics=[{} for _ in document["records"]],
             records=list(document["records"]),
@@ -215,13 +216,13 @@ def _network(sources: Any, table: Floats, offset: Any, scale: Any) -> RBFNetwork
     }
     target = {"offset": [*map(float, offset)], "scale": [*map(float, scale)], "flat": False}
     document = {
-        **{"format": file.FORMAT, "version": 1, "activation": "gaussian"},
+        **{"version": 1, "activation": "gaussian"},
         "columns": sources and {"sources": sources, "layout": None},
         "scaling": dict(zip(_FIELDS, table.tolist(), strict=True)),
         "target": target | {"names": None, "labels": None, "label_type": None},
         **{name: np.ones(shape).tolist() for name, shape in shapes.items()},
     }
-    return file.from_document(document | {"checksum": file.checksum(document)})
+    return from_document(signed(document))
 
 
 def _sources(table: Any) -> list[dict[str, Any]]:

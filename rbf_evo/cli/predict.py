@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..model import bands
 from ..model.base import Model
 from ..model.columns import CellWarning
 from ..model.file import load
@@ -27,7 +26,7 @@ def run(arguments: Namespace) -> None:
         stream_for_prediction(arguments.data, network, **given(arguments, *READING))
     ):
         parts = answers(network, chunk.X, arguments.std, arguments.interval)
-        if arguments.outside or bands.stored(network):
+        if arguments.outside or network.valid_uncertainty:
             outside = network.outside(chunk.X)
             chunk.table.remarks.add("outside what the model has seen, so less sure:", chunk.X.index[outside])
             parts += [("outside", outside.astype(float))] * arguments.outside

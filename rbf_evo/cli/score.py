@@ -9,7 +9,6 @@ import pandas as pd
 from sklearn import metrics
 
 from ..evolution.result import table as as_table
-from ..model import bands
 from ..model.base import Model
 from ..model.columns import CellWarning
 from ..model.columns.remarks import counted
@@ -28,7 +27,7 @@ def run(arguments: Namespace) -> None:
     warnings.simplefilter("ignore", CellWarning)  # The notes say the same, once.
     X, y, notes = read_for_scoring(arguments.data, network, **given(arguments, "target", *READING))
     say(*notes)
-    if bands.stored(network) and (outside := int(network.outside(X).sum())):
+    if network.valid_uncertainty and (outside := int(network.outside(X).sum())):
         say(f"outside what the model has seen: {counted(outside, 'row')} of {len(y):,}")
     parts = _regression(network, X, y) if network.labels is None else _classification(network, X, y)
     print("\n\n".join(as_table([[_cell(it) for it in line] for line in part]) for part in parts))
@@ -45,7 +44,7 @@ def _regression(network: Model, X: Any, y: pd.DataFrame) -> list[list[list[Any]]
         ["median absolute error", *metrics.median_absolute_error(*pair, **each)],
         ["R2", *(metrics.r2_score(*pair, **each) if len(y) > 1 else [np.nan] * y.shape[1])],
     ]
-    if bands.stored(network):
+    if network.valid_uncertainty:
         low, high = (end.reshape(actual.shape) for end in network.predict_interval(X, _COVERAGE))
         lines.append(
             [f"share in the {_COVERAGE:.0%} interval", *((low <= actual) & (actual <= high)).mean(0)]

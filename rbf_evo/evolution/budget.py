@@ -5,10 +5,14 @@ from math import inf
 from typing import Any
 
 from ..choices import number, whole_number
-from ..tuning import FINAL_CALLS, FINAL_SHARE, PATIENCE_FOR_TARGET
-from .judging import common_seeds, rivals
-from .search import Search
+from .judging import FINAL_CALLS, common_seeds, rivals
+from .search import Patience, Search
 from .state import State
+
+#: The last contest under noise takes this fraction of the evaluations at most.
+_FINAL_FRACTION = 0.1
+#: A target out of reach must not mean a run without end: both these generations and this work must stall.
+_PATIENCE_FOR_TARGET = Patience(50, 0.01, 2000, 5e11)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class Budget:
         """Those that are left, less what the last contest needs if the fitness is noisy, or may yet be."""
         if self.evaluations is None or not (state.noisy or (search.trials and not state.generation)):
             return self.evaluations_left(state)
-        return self.evaluations_left(state) - min(FINAL_CALLS, int(FINAL_SHARE * self.evaluations))
+        return self.evaluations_left(state) - min(FINAL_CALLS, int(_FINAL_FRACTION * self.evaluations))
 
     def reason_to_stop(self, search: Search, state: State) -> str | None:
         """One of "target_error", "generations", "evaluations", "max_time", "stagnation", or None to go on."""
@@ -64,17 +68,20 @@ class Budget:
         if (self.generations, self.evaluations, self.max_time) != (None, None, None):
             return None
         if self.target_error is not None:
-            least, gain, most, dear = PATIENCE_FOR_TARGET
+            least, gain, most, dear, _ = _PATIENCE_FOR_TARGET
             span = next((i for i in range(done) if work - records[-1 - i]["work"] > dear), most)
             return "stagnation" if _stalled(records, max(least, span), gain, state.noisy) else None
-        span, gain, most, dear = search.patience
-        if _stalled(records, span, gain, state.noisy) or (not done and search.is_plain(state.hall)):
+        span, gain, most, dear, lead = search.patience
+        # A network of one unit is next to linear. If that does about as well, evolution has nothing to find.
+        ones = [it.loss for it in state.hall_of_fame if it.size == 1 < search.pooled.max_units]
+        plain = lead and not done and ones and state.hall_of_fame[0].loss > (1 - lead) * min(ones)
+        if plain or _stalled(records, span, gain, state.noisy):
             return "stagnation"
         return "generations" if done >= most or (done and work > dear) else None
 
 
 def _stalled(records: list[dict[str, Any]], generations: int, gain: float, noisy: bool) -> bool:
-    """Whether no objective's best value has gained that share over the last generations. Under noise,
+    """Whether no objective's best value has gained that fraction over the last generations. Under noise,
     their later half is set against the earlier."""
     if len(records) <= generations:
         return False

@@ -1,10 +1,10 @@
-"""The last step: from the hall of candidates to the networks that the user gets."""
+"""The last step: from the hall of fame to the networks that the user gets."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from copy import deepcopy
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.random import Generator
 
@@ -16,16 +16,9 @@ from ..runtime.workers import Workers
 from .calls import OperatorError, call
 from .evaluator import Evaluator
 from .search import Search
-from .state import Candidate
+from .state import Candidate, Finalist
 
 _FINISH = 2**31  # In a stream's place, where an island's number would stand.
-
-
-class Finalist(NamedTuple):
-    """A finished network, and the candidates that it was made from, by their weight in it."""
-
-    network: RBFNetwork
-    votes: Mapping[Candidate, float]
 
 
 class Ending:
@@ -33,22 +26,22 @@ class Ending:
     They may call the fitness as often as there are `evaluations`. `work` is what the search has cost."""
 
     def __init__(
-        self, search: Search, hall: list[Candidate], workers: Workers, work: float, evaluations: float
+        self, search: Search, hall_of_fame: list[Candidate], workers: Workers, work: float, evaluations: float
     ) -> None:
         self.work, self.evaluations = work, evaluations
         self.search, self.workers, self.rng = search, workers, stream(search.seed, _FINISH)
-        self.individuals = [deepcopy(candidate.lead) for candidate in hall]
-        self._candidates = dict(zip(map(id, self.individuals), hall, strict=True))
+        self.individuals = [deepcopy(candidate.lead) for candidate in hall_of_fame]
+        self._candidates = dict(zip(map(id, self.individuals), hall_of_fame, strict=True))
 
     def candidate(self, individual: RBFNetwork) -> Candidate:
         """The candidate that one of `individuals` stands for. Any other network is put down to the best."""
         return self._candidates.get(id(individual)) or self._candidates[id(self.individuals[0])]
 
     def affordable(self, cost: float, allowance: tuple[float, float, float]) -> int:
-        """The depth, at `cost` a step, for an allowance: a share of `work`, and the least and most depths."""
-        share, least, most = allowance
+        """The depth, at `cost` a step, for an allowance: a fraction of `work`, and the least and most depths."""
+        fraction, least, most = allowance
         depth = self.search.pooled.depth
-        return math.ceil(min(max(share * self.work / cost, least * depth), most * depth))
+        return math.ceil(min(max(fraction * self.work / cost, least * depth), most * depth))
 
     def refine(self, individual: Individual, depth: int | None = None) -> Individual:
         """A copy that the run's refiners have trained on all folds together."""
@@ -82,17 +75,19 @@ def refined(
 
 def finish(
     search: Search,
-    hall: list[Candidate],
+    hall_of_fame: list[Candidate],
     workers: Workers,
     work: float,
     target_error: float | None = None,
     evaluations: float = inf,
 ) -> list[Finalist]:
-    """Run the finisher on the hall, which is ranked best first. The last finalist is the chosen one."""
+    """Run the finisher on the hall of fame, which is ranked best first. The last finalist is the chosen one."""
     if target_error is not None:
         # A candidate that misses the target must not be chosen over one that meets it.
-        hall = hall[next((place for place, it in enumerate(hall) if it.error <= target_error), 0) :]
-    ending, (finisher,) = Ending(search, hall, workers, work, evaluations), search.operators["finish"]
+        hall_of_fame = hall_of_fame[
+            next((place for place, it in enumerate(hall_of_fame) if it.error <= target_error), 0) :
+        ]
+    ending, (finisher,) = Ending(search, hall_of_fame, workers, work, evaluations), search.operators["finish"]
     made: Any = call(finisher, list(ending.individuals), rng=ending.rng, problem=search.pooled, ending=ending)
     made = [made] if isinstance(made, RBFNetwork | Finalist) else made
     if (

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from numpy.random import Generator, default_rng
 
-from .. import tuning
 from ..genome.fitness import mean_objectives
 from ..genome.individual import Individual
 from ..genome.kit import Kit, Score
@@ -17,6 +16,10 @@ from ..runtime.workers import Workers
 from ..settings.operator import BoundOperator
 from .calls import OutOfEvaluations, objectives_of, transform
 
+#: A further round of local search is earned by a gain of 0.3%, if three more like it would beat the parent.
+_ROUND_GAIN, _ROUNDS_AHEAD = 0.003, 3
+#: The first round mostly repairs what breeding broke, so its gain counts for 20% at most.
+_FIRST_ROUND_GAIN = 0.2
 _LAST_CALLS = 24
 
 
@@ -97,7 +100,13 @@ class Evaluator:
         problem, individual, steps = self.folds[fold], deepcopy(individual), []
         scorings = len(effort.seeds) or 1
         fitness = _Counted(workers or Workers(self), rng, fold, effort.evaluations - scorings, scorings > 1)
-        score = problem.score(individual)
+
+        def judged() -> tuple[float, ...]:
+            objectives = mean_objectives(fitness.run([(individual, seed) for seed in effort.seeds]))
+            fitness.tell(individual, problem)
+            return objectives
+
+        score = Score(effort.rival, effort.rival) if effort.seeds else problem.score(individual)
         for number in range(effort.rounds):
             start = score.loss
             if problem.target_error is not None and score.error <= problem.target_error:
@@ -106,17 +115,21 @@ class Evaluator:
                 before, work = score, individual.work
                 (individual,) = transform(refiner, individual, rng=rng, problem=problem, fitness=fitness)
                 fitness.tell(individual, problem)
-                score = problem.score(individual)
+                score = score if effort.seeds else problem.score(individual)
                 steps.append(Step(refiner.label, before.loss, score.loss, individual.work - work))
-            ratio = max(
-                score.loss / start if start > 0 else 1.0, 0.0 if number else 1 - tuning.FIRST_ROUND_GAIN
-            )
-            if ratio > 1 - tuning.ROUND_GAIN or score.loss * ratio**tuning.ROUNDS_AHEAD > effort.rival:
+            if number + 1 == effort.rounds or (effort.seeds and fitness.left <= scorings):
+                break
+            if effort.seeds:  # Only the fitness can tell whether another round is earned.
+                fitness.calls += scorings
+                score = Score(*judged()[:1] * 2)
+            gain = (start - score.loss) / abs(start) if start else 0.0
+            gain = min(gain, 1.0 if number else _FIRST_ROUND_GAIN)
+            hope = score.loss - abs(score.loss) * (1 - (1 - gain) ** _ROUNDS_AHEAD)
+            if gain < _ROUND_GAIN or hope > effort.rival:
                 break
         individual.work += problem.scoring_work(individual) * (scorings + fitness.calls)
         if effort.seeds:
-            objectives = mean_objectives(fitness.run([(individual, seed) for seed in effort.seeds]))
-            fitness.tell(individual, problem)
+            objectives = judged()
             score = Score(objectives[0], objectives[0])
             steps = [step._replace(before=effort.rival, after=score.loss) for step in steps]
         else:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from math import inf
 from typing import Any
 
-from .. import tuning
 from ..genome.fitness import WORST
 from ..genome.individual import Individual
 from ..runtime.randomness import stream
@@ -20,6 +19,8 @@ from .search import Search
 from .shares import Ledger, normalized
 from .state import Candidate, State, by_fitness
 
+#: With fewer children than this, the workers get single calls of a costly fitness, not whole children.
+_FEW_CHILDREN = 8
 #: The stages that have a random stream of their own.
 SELECT, VARY, REFINE, SURVIVE = range(4)
 
@@ -55,7 +56,7 @@ def develop(
     wanted = [_effort(search, state.generation, birth, seeds) for birth in births]
     efforts = _afforded(wanted, left, len(folds))
     # Who does the work changes no result.
-    few = search.trials and len(efforts) < tuning.FEW_CHILDREN
+    few = search.trials and len(efforts) < _FEW_CHILDREN
     developers, helpers = (Workers(search.evaluator), workers) if few else (workers, None)
     genomes: list[Individual] = []
 
@@ -91,7 +92,7 @@ def develop(
 
     count = _count_objectives(search, state, developed)
     for number, (birth, outcomes) in enumerate(zip(births, developed, strict=False)):
-        child, work = _pooled(search, outcomes, count), sum(it.individual.work for it in outcomes)
+        child, work = pooled(search, outcomes, count), sum(it.individual.work for it in outcomes)
         _credit(ledger, birth, child, outcomes, work)
         brood.scored.append(child)
         brood.evaluations += sum(outcome.evaluations for outcome in outcomes)
@@ -147,15 +148,18 @@ def _afforded(wanted: list[Effort], left: float, folds: int) -> list[Effort]:
 
 def _count_objectives(search: Search, state: State, developed: list[list[Outcome]]) -> int:
     """A lone NaN or infinity may stand for a whole tuple."""
-    found = [it.objectives for it in state.hall[:1]] + [it.objectives for each in developed for it in each]
+    found = [it.objectives for it in state.hall_of_fame[:1]] + [
+        it.objectives for each in developed for it in each
+    ]
     counts = {len(objectives) for objectives in found if objectives != (WORST,)} or {1}
-    if len(counts) > 1 or (state.hall and counts != {len(found[0])}):
+    if len(counts) > 1 or (state.hall_of_fame and counts != {len(found[0])}):
         fitness = search.operators["fitness"][0]
         raise OperatorError(f"{fitness} must always return the same number of objectives")
     return counts.pop()
 
 
-def _pooled(search: Search, outcomes: list[Outcome], count: int) -> Candidate:
+def pooled(search: Search, outcomes: list[Outcome], count: int) -> Candidate:
+    """One child's networks of all folds as a candidate with `count` objectives."""
     rows = [(WORST,) * count if it.objectives == (WORST,) else it.objectives for it in outcomes]
     return Candidate(
         tuple(outcome.individual for outcome in outcomes),

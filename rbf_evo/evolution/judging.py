@@ -7,14 +7,18 @@ judges its parents and children on the same new random numbers, so that no luck 
 from copy import deepcopy
 from dataclasses import replace
 
-from .. import tuning
 from ..genome.fitness import WORST, mean_objectives
 from ..runtime.randomness import stream
 from ..runtime.workers import Workers
 from .evaluator import Evaluator
 from .search import Search
-from .state import Candidate, State, by_fitness, hall_of
+from .state import Candidate, State, by_fitness, hall_of_fame_among
 
+#: The last contest is among this many, and takes these calls. Fewer take part if its heat could not give each
+#: the last number of trials.
+_FINALISTS, FINAL_CALLS, _FEWEST_TRIALS = 6, 72, 4
+#: The trials that confirm a `target_error`.
+_CONFIRMING_TRIALS = 24
 _JUDGE = 2**31 + 1  # In a stream's place, where an island's number would stand.
 _RIVALS, _PROBE, _HEAT, _FINAL = range(4)
 
@@ -29,7 +33,9 @@ def rivals(search: Search, state: State) -> list[Candidate]:
     networks that earned their fitness."""
     parents = [it for island in state.islands for it in island] if search.config.lamarckian else []
     # A checkpoint, or a network's return from a worker, makes copies.
-    return list({it.lead.birth: it for it in state.hall[:1] + parents}.values()) if state.noisy else []
+    return (
+        list({it.lead.birth: it for it in state.hall_of_fame[:1] + parents}.values()) if state.noisy else []
+    )
 
 
 def judge_rivals(search: Search, state: State, workers: Workers) -> tuple[State, int]:
@@ -40,14 +46,14 @@ def judge_rivals(search: Search, state: State, workers: Workers) -> tuple[State,
 def probe(search: Search, state: State, left: float, met: bool, workers: Workers) -> tuple[State, int, float]:
     """After a generation: the state, knowing its leaders and whether the fitness is noisy; the calls that
     took; and the leader's error. If it has `met` the target, that is from many trials."""
-    leader, calls = state.hall[0], 0
+    leader, calls = state.hall_of_fame[0], 0
     if not state.noisy and left >= 1:
         (again,), calls = _judged([leader], _seeds(search, state, _PROBE, 1), workers), 1
         state = replace(state, noisy=again.objectives != leader.objectives)
     if state.noisy:
         earlier = [it for it in state.leaders if it.lead.birth != leader.lead.birth]
-        state = replace(state, leaders=[*earlier, leader][-tuning.FINALISTS :])
-    if state.noisy and met and (trials := int(min(tuning.CONFIRMING_TRIALS, left - calls))):
+        state = replace(state, leaders=[*earlier, leader][-_FINALISTS:])
+    if state.noisy and met and (trials := int(min(_CONFIRMING_TRIALS, left - calls))):
         (leader,) = _judged([leader], _seeds(search, state, _PROBE, 1 + trials)[1:], workers)
         calls += trials
     return state, calls, leader.error
@@ -56,9 +62,9 @@ def probe(search: Search, state: State, left: float, met: bool, workers: Workers
 def final(search: Search, state: State, left: float, workers: Workers) -> tuple[State, int]:
     """The state after a longer contest, within the evaluations that are `left`. A heat is among the best
     and the latest leaders, as a line can stray. Its best two then meet on numbers that did not pick them."""
-    entrants = by_fitness(rivals(search, state))[: tuning.FINALISTS] + state.leaders[::-1]
-    calls = int(min(left, tuning.FINAL_CALLS))
-    most = max(2, min(tuning.FINALISTS, calls // (2 * tuning.FEWEST_TRIALS)))
+    entrants = by_fitness(rivals(search, state))[:_FINALISTS] + state.leaders[::-1]
+    calls = int(min(left, FINAL_CALLS))
+    most = max(2, min(_FINALISTS, calls // (2 * _FEWEST_TRIALS)))
     few, heat = list({it.lead.birth: it for it in entrants}.values())[:most], 0
     if len(few) > 2:
         seeds = _seeds(search, state, _HEAT, calls // (2 * len(few)))
@@ -81,11 +87,11 @@ def _judged_again(
     if best == WORST:  # Numbers on which all fail tell none apart.
         return state, calls
     # An old value may hold a place on the front, but not beat those that have just been earned.
-    others = [it for it in state.hall if it.lead.birth not in fresh and it.objectives[0] > best]
+    others = [it for it in state.hall_of_fame if it.lead.birth not in fresh and it.objectives[0] > best]
     islands = state.islands
     if search.config.lamarckian:
         islands = [by_fitness(fresh.get(it.lead.birth, it) for it in island) for island in islands]
-    return replace(state, islands=islands, hall=hall_of([*fresh.values(), *others])), calls
+    return replace(state, islands=islands, hall_of_fame=hall_of_fame_among([*fresh.values(), *others])), calls
 
 
 def _judged(candidates: list[Candidate], seeds: tuple[int, ...], workers: Workers) -> list[Candidate]:

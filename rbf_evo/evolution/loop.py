@@ -15,7 +15,7 @@ from .budget import Budget
 from .generation import SELECT, Brood, develop, survive
 from .search import Search
 from .shares import Ledger
-from .state import State, hall_of
+from .state import State, hall_of_fame_among
 
 
 def run(
@@ -66,7 +66,7 @@ def advance(
     state = replace(
         state,
         islands=survive(search, state, brood, ledger),
-        hall=hall_of(state.hall + brood.scored),
+        hall_of_fame=hall_of_fame_among(state.hall_of_fame + brood.scored),
         tallies=ledger.tallies,
         shares=[*state.shares, shares],
         cut=state.cut or brood.cut,
@@ -92,7 +92,7 @@ def judge_last(search: Search, state: State, budget: Budget, workers: Workers) -
 
 def _record(state: State, brood: Brood) -> dict[str, Any]:
     firsts = [individual.fitness.values[0] for individual in state.population]
-    best, *others = map(min, zip(*(candidate.objectives for candidate in state.hall), strict=True))
+    best, *others = map(min, zip(*(candidate.objectives for candidate in state.hall_of_fame), strict=True))
     return {
         "gen": state.generation,
         "nevals": brood.evaluations,
@@ -101,7 +101,7 @@ def _record(state: State, brood: Brood) -> dict[str, Any]:
         "max": max(firsts),
         "best": best,
         **{f"best_{number}": value for number, value in enumerate(others, 2)},
-        "error": min(candidate.error for candidate in state.hall),
-        "units": state.hall[0].size,
+        "error": min(candidate.error for candidate in state.hall_of_fame),
+        "units": state.hall_of_fame[0].size,
         "work": brood.work + state.work,
     }

@@ -4,18 +4,28 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from ..genome.kit import Kit
 from ..settings.config import Config
 from ..settings.operator import STAGES, BoundOperator, Operator
-from ..tuning import Patience
 from .evaluator import Evaluator
-from .state import Candidate
+from .result import FrontRow
+from .state import Finalist
 
-if TYPE_CHECKING:
-    from .ending import Finalist
-    from .result import FrontRow
+
+class Patience(NamedTuple):
+    """A run with no budget stops once `generations` have gained under the fraction `gain`.
+
+    It also stops at `most_generations`, and past the first generation at `most_work` operations. The first
+    generation is the last unless its best leads its networks of one unit by `lead_over_simplest`.
+    """
+
+    generations: int
+    gain: float
+    most_generations: int
+    most_work: float
+    lead_over_simplest: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,10 +51,10 @@ class Search(ABC):
         """What tells this problem from another in a checkpoint: plain data, and the user's functions."""
 
     @abstractmethod
-    def row(self, finalist: "Finalist") -> "FrontRow":
+    def row(self, finalist: Finalist) -> FrontRow:
         """A finished network with its figures."""
 
-    def conclude(self, finalists: list["Finalist"]) -> tuple[list["FrontRow"], Any]:
+    def conclude(self, finalists: list[Finalist]) -> tuple[list[FrontRow], Any]:
         """The front's rows, and an account of the last one to print below them, or None."""
         return [self.row(finalist) for finalist in finalists], None
 
@@ -56,10 +66,6 @@ class Search(ABC):
     @property
     def is_brief(self) -> bool:
         """Whether a task is too short to be worth handing to a thread."""
-        return False
-
-    def is_plain(self, hall: list[Candidate]) -> bool:
-        """Whether a first generation's hall shows that evolution has nothing to find."""
         return False
 
     def halt(self) -> None:

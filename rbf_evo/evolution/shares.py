@@ -5,7 +5,11 @@ from math import log
 from typing import NamedTuple
 
 from ..settings.operator import BoundOperator
-from ..tuning import SHARE_FLOOR, SHARE_MEMORY
+
+#: Of an operator's past results, per use: about its last twenty count.
+_MEMORY = 0.95
+#: The part of its set share that an operator keeps, since what fails now may be needed later.
+_FLOOR = 0.4
 
 
 class Tally(NamedTuple):
@@ -28,8 +32,8 @@ class Tally(NamedTuple):
             self.successes + (gain > 1e-6),
             self.gain + gain,
             self.work + work,
-            SHARE_MEMORY * self.recent_gain + gain,
-            SHARE_MEMORY * self.recent_work + work,
+            _MEMORY * self.recent_gain + gain,
+            _MEMORY * self.recent_work + work,
             self.credit,
         )
 
@@ -52,8 +56,8 @@ class Ledger:
         if not best:
             return shares
         earned = {label: share * rates.get(label, best) for label, share in shares.items()}
-        moved = (1 - SHARE_FLOOR) * sum(shares.values()) / sum(earned.values())
-        return {label: SHARE_FLOOR * share + moved * earned[label] for label, share in shares.items()}
+        moved = (1 - _FLOOR) * sum(shares.values()) / sum(earned.values())
+        return {label: _FLOOR * share + moved * earned[label] for label, share in shares.items()}
 
     def next_turn(self, shares: dict[str, float]) -> BoundOperator:
         """The operator most overdue. Unlike dice, this keeps to the shares in short runs."""

@@ -1,14 +1,19 @@
 """All that a run remembers between generations. A checkpoint is this and nothing more."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
-from .. import tuning
 from ..genome.fitness import most_isolated_first, non_dominated, with_size
 from ..genome.individual import Individual
+from ..model.network import RBFNetwork
 from .shares import Tally
 
+#: The hall of fame has the best few candidates, and the best of this many lines of descent. Kin err alike,
+#: so a stack gains more from another line than from another child.
+_BEST_FEW, _LINES = 5, 16
+#: Generations up to this one have had too few tries to learn the validation rows.
+EARLY = 3
 MOST_ON_FRONT = 1000
 
 
@@ -47,16 +52,23 @@ class Candidate:
         return self.lead.n_units
 
 
+class Finalist(NamedTuple):
+    """A finished network, and the candidates that it was made from, by their weight in it."""
+
+    network: RBFNetwork
+    weights: Mapping[Candidate, float]
+
+
 @dataclass(frozen=True)
 class State:
-    """`hall` holds the best candidates ever scored, best first. The lists below it have one entry for each
+    """`hall_of_fame` holds the best candidates ever scored, best first. The lists below it have one entry for each
     finished generation; `statistics` are the user's own columns. A state is `cut` if a budget
     shortened a generation: a longer run would not have passed through it, so it is not saved. It is
     also `late` if that was the clock. It is `noisy` once the fitness has given one network two values,
     and then keeps its latest `leaders`."""
 
     islands: list[list[Candidate]] = field(default_factory=list)
-    hall: list[Candidate] = field(default_factory=list)
+    hall_of_fame: list[Candidate] = field(default_factory=list)
     tallies: dict[str, Tally] = field(default_factory=dict)
     records: list[dict[str, Any]] = field(default_factory=list)
     shares: list[dict[str, float]] = field(default_factory=list)
@@ -100,16 +112,16 @@ def front_of(candidates: list[Candidate], by: str = "fitness") -> list[Candidate
     return [ranked[place] for place in reversed(places)]
 
 
-def hall_of(candidates: list[Candidate]) -> list[Candidate]:
+def hall_of_fame_among(candidates: list[Candidate]) -> list[Candidate]:
     """Best first: the best few, the best of each founder's line, then and early on, and the fronts by
     fitness and by error."""
     ranked = by_fitness(candidates)
     lines = [
-        by_fitness({it.lead.founder: it for it in reversed(among)}.values())[: tuning.LINES]
-        for among in (ranked, [it for it in ranked if it.generation <= tuning.EARLY])
+        by_fitness({it.lead.founder: it for it in reversed(among)}.values())[:_LINES]
+        for among in (ranked, [it for it in ranked if it.generation <= EARLY])
     ]
     kept = {
-        *ranked[: tuning.HALL],
+        *ranked[:_BEST_FEW],
         *lines[0],
         *lines[1],
         *front_of(ranked),

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ..choices import one_of
 from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
 from ..model.scaling import Scaling
-from ..model.warps import Warps
-from . import vector as flat
 from .fitness import Fitness
 
 NORMS = ("euclidean", "diagonal", "full")
+GROUPS = ("centers", "widths", "norms", "weights")
+Groups = str | Sequence[str] | None
+_WIDEST_LOG = 100.0  # So that no real vector overflows a width.
 _SHARED = ("scaling", "target", "columns")  # Immutable, so clones need no copy.
+
+
+def chosen_groups(groups: Groups) -> list[str]:
+    """The named groups in the order of GROUPS; for None, all."""
+    names = GROUPS if groups is None else [groups] if isinstance(groups, str) else groups
+    return sorted({one_of("group", name, GROUPS) for name in names}, key=GROUPS.index)
 
 
 class Shrinkage(NamedTuple):
@@ -27,7 +36,7 @@ class Shrinkage(NamedTuple):
     smoothness: float = 0.4  # units towards wide ones
     sharing: float = 2.0  # each unit's shape towards the mean shape
     selection: float = 0.1  # each input towards being ignored by all units
-    labels: float = 0.0  # a classifier's one-hot targets towards equal chances, by this share
+    labels: float = 0.0  # a classifier's one-hot targets towards equal chances, by this fraction
     curves: float = 3.0  # each input's curve towards the one that `ranks` gives
     codes: float = 30.0  # each code's value towards its mean target
 
@@ -49,7 +58,9 @@ class Individual(RBFNetwork):
     """
 
     fitness: Any
-    kernel: Any  # Only where rows are left out one by one: see `supervised.kriging.kernel`.
+    #: A kriging network has a `Kernel`, and digests of itself as that made it; see `problems.kriged`.
+    kernel: Any = None
+    seal: tuple[int, int] | None = None
 
     def __init__(self, *arrays: Any, norm: str | None = None, **options: Any) -> None:
         self.unit_genes: dict[str, NDArray[Any]] = {}
@@ -117,15 +128,36 @@ class Individual(RBFNetwork):
         """Take on other warps. The centres stay over the same raw places."""
         self.centers, self.scaling = _carried(self.centers, self.scaling, scaling), scaling
 
-    def to_vector(self, groups: flat.Groups = None) -> Floats:
+    def to_vector(self, groups: Groups = None) -> Floats:
         """The parameters as a new vector (size,): all, or the named groups. In order, these are
         "centers", "widths" (their logarithms, so that any real vector is valid), "norms" (nothing,
         the diagonals or the matrices, by `norm`) and "weights" (then the linear term and the bias)."""
-        return flat.to_vector(self, groups)
+        return np.concatenate([np.empty(0), *(it.ravel() for it in self.vector_parts(groups).values())])
 
-    def set_vector(self, vector: ArrayLike, groups: flat.Groups = None) -> None:
+    def set_vector(self, vector: ArrayLike, groups: Groups = None) -> None:
         """The reverse of `to_vector`."""
-        flat.set_vector(self, vector, groups)
+        set_vectors([self], np.array(vector, dtype=float)[None], groups)
+
+    def vector_parts(self, groups: Groups = None) -> dict[str, Floats]:
+        """The arrays that make up the vector, in its order. Widths are their logarithms."""
+        found = {}
+        for group in chosen_groups(groups):
+            if group == "widths":
+                found[group] = np.log(self.widths)
+            elif group == "norms":
+                if self.norm != "euclidean":
+                    norms = self.compact_norms
+                    expand = self.norm == "full" and norms.ndim == 2
+                    found[group] = norms[:, :, None] * np.eye(self.n_inputs) if expand else norms
+            else:
+                names = [group, *self.terms] if group == "weights" else [group]
+                found |= {name: getattr(self, name) for name in names}
+        return found
+
+    def free_columns(self) -> NDArray[np.bool_]:
+        """Which columns (h + d + 1,) of `basis` have their weights in the vector."""
+        free = [True, "linear" in self.terms, "bias" in self.terms]
+        return np.repeat(free, [self.n_units, self.n_inputs, 1])
 
     def factors(self) -> Floats:
         """Each unit's norm over its width: (h, d, d) if `norm` is "full", else the diagonals (h, d)."""
@@ -209,9 +241,13 @@ class Individual(RBFNetwork):
     def as_network(self) -> RBFNetwork:
         """A plain network without the genes. Full norms become triangular, which predict faster."""
         source = deepcopy(self)
-        if self.norm == "full":
+        if self.norm == "full" and not self.seal:  # Those of a kriging network are so already.
             source.canonicalize()
         return source.with_arrays()
+
+    def genes_nearest(self, places: Floats) -> dict[str, NDArray[Any]]:
+        """The `unit_genes` that units at scaled places (k, d) would take."""
+        return {name: self._nearest_genes(name, places) for name in self.unit_genes}
 
     def _nearest_genes(self, name: str, places: Floats) -> NDArray[Any]:
         distances = np.square(self.centers).sum(axis=1) - 2 * places @ self.centers.T
@@ -234,13 +270,24 @@ class Individual(RBFNetwork):
         return scales
 
 
+def set_vectors(clones: Sequence[Individual], vectors: Floats, groups: Groups) -> None:
+    """Give each of k equal individuals its row of `vectors` (k, size)."""
+    old = clones[0].vector_parts(groups)
+    ends = np.cumsum([0, *(values.size for values in old.values())])
+    if vectors.shape[1:] != (ends[-1],):
+        raise ValueError(f"this individual's vector has the shape ({ends[-1]},), not {vectors.shape[1:]}")
+    for (name, before), start, end in zip(old.items(), ends, ends[1:], strict=False):
+        rows = vectors[:, start:end].reshape(len(clones), *before.shape).copy()
+        if name == "widths":  # exp(log(b)) need not be b to the bit.
+            rows = np.where(rows == before, clones[0].widths, np.exp(rows.clip(-_WIDEST_LOG, _WIDEST_LOG)))
+        for clone, values in zip(clones, rows, strict=True):
+            setattr(clone, name, values)
+
+
 def _carried(centers: Floats, old: Scaling, new: Scaling) -> Floats:
-    """Centres (h, d) from under one set of curves to under another. Codes have no place in between."""
-    if old.warps == new.warps:
+    """Centres (h, d) from under one scaling to under another. Codes have no place in between."""
+    if old == new:
         return centers
-    moved, before, after = centers.copy(), dict(old.warps), dict(new.warps)
-    for place, warp in before.items():
-        if not warp.coded:
-            moved[:, place] = warp.invert(moved[:, place])
-    curves = Warps.of({place: warp for place, warp in after.items() if not warp.coded})
-    return Scaling(Scaling.identity(moved.shape[1]).table, curves).apply(moved)[1].copy()
+    moved, coded = new.unfenced().apply(old.raw(centers))[1].copy(), new.warps.coded_inputs
+    moved[:, coded] = centers[:, coded]
+    return moved

@@ -14,10 +14,13 @@ from ..model.columns import Columns
 from ..model.network import RBFNetwork
 from ..model.scaling import Scaling
 from ..model.target import Target
-from ..tuning import ROWS_PER_UNIT
 from .individual import NORMS, Individual, Shrinkage
 
+#: In scaled space. An input that has hardly varied yet must not get huge slopes, or needles for units.
+LEAST_SPREAD = 0.35
 _PLACES = 300
+#: A first guess has a unit for every three rows at most, or it would start out fitting noise.
+_ROWS_PER_UNIT = 3
 
 
 class Score(NamedTuple):
@@ -139,7 +142,7 @@ class Kit(ABC):
     @property
     def ample_units(self) -> int:
         """The largest size to start from."""
-        return max(self.min_units, min(self.max_units, max(8, len(self.X) // ROWS_PER_UNIT)))
+        return max(self.min_units, min(self.max_units, max(8, len(self.X) // _ROWS_PER_UNIT)))
 
     @property
     def usual_shrinkage(self) -> Shrinkage:
@@ -166,6 +169,7 @@ class Kit(ABC):
     def set_loss(self, individual: Individual, name: str | None) -> None:
         """Have an individual train on another loss, if the problem offers it, and else on the problem's
         own."""
+        individual.target = self.target
 
     def ranked_inputs(self) -> tuple[NDArray[np.intp], int]:
         """All inputs (d,), the most telling first, and how many of them clearly tell anything."""
@@ -212,7 +216,8 @@ class Kit(ABC):
 
     def naturalize(self, individual: Individual) -> None:
         """Hold what an operator returned to this problem's settings, or raise a ValueError."""
-        individual.target, individual.columns, individual.terms = self.target, self.columns, self.terms
+        individual.columns, individual.terms = self.columns, self.terms
+        self.set_loss(individual, individual.loss)
         if not self.suits(individual.scaling):
             individual.scaling = self.scaling
         if individual.activation not in self.other_activations:

@@ -1,24 +1,40 @@
-"""The radial functions φ, each as a function of the squared distance s = z².
-
-To add one, give its formula in FORMULAS and a branch in `activate`.
-"""
+"""The radial functions φ. Training, prediction, kriging and the exports all take theirs from ACTIVATIONS."""
 
 import math
+from math import sqrt  # noqa: F401 (The formulas call it.)
+from typing import NamedTuple
 
 import numpy as np
 
-from .compile import Floats, inner
+from .compile import Floats, inner, switch
 
-#: Exports copy these, so they use only numbers, s, + - * /, exp and sqrt.
-FORMULAS = {
-    "gaussian": "exp(-s)",
-    "multiquadric": "sqrt(1.0 + s)",
-    "inverse_multiquadric": "1.0 / sqrt(1.0 + s)",
-    "inverse_quadratic": "1.0 / (1.0 + s)",
-    "matern": "(1.0 + sqrt(5.0 * s) + 5.0 / 3.0 * s) * exp(-sqrt(5.0 * s))",
+
+class Activation(NamedTuple):
+    """The `value` φ and its `slope` dφ/ds, at the squared distance s = z².
+
+    Each is a formula of numbers, s, + - * /, exp and sqrt, and the slope may use `phi`. Only one that
+    `decays` is a covariance, and is tried unasked: others grow without end past the rows. Kriging builds
+    polynomials from units of `trend_width` half ranges; wider ones would need huge weights.
+    """
+
+    value: str
+    slope: str
+    decays: bool = True
+    trend_width: float = 2.0
+
+
+ACTIVATIONS = {
+    "gaussian": Activation("exp(-s)", "-phi", trend_width=1.0),
+    "inverse_quadratic": Activation("1.0 / (1.0 + s)", "-phi * phi"),
+    "matern": Activation(
+        "(1.0 + sqrt(5.0 * s) + 5.0 / 3.0 * s) * exp(-sqrt(5.0 * s))",
+        "-5.0 / 6.0 * (1.0 + sqrt(5.0 * s)) * exp(-sqrt(5.0 * s))",
+        trend_width=2.5,
+    ),
+    "inverse_multiquadric": Activation("1.0 / sqrt(1.0 + s)", "-0.5 * phi * phi * phi"),
+    "multiquadric": Activation("sqrt(1.0 + s)", "0.5 / phi", decays=False),
 }
-CODES = {name: code for code, name in enumerate(FORMULAS)}
-GAUSSIAN, MULTIQUADRIC, INVERSE_MULTIQUADRIC, INVERSE_QUADRATIC, MATERN = CODES.values()
+CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 
 _ROUNDER = 1.5 * 2.0**52  # Adding it leaves the nearest integer in the low bits.
 _TAYLOR = tuple(1.0 / math.factorial(power) for power in range(12, -1, -1))
@@ -26,42 +42,34 @@ _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
 @inner
-def decay(s: float) -> float:
-    """exp(-s) for s >= 0, as a polynomial, because a call to exp does not vectorise.
+def exp(x: float) -> float:
+    """For x up to 700, as a polynomial, because a call to the library's does not vectorise.
 
     It is zero from 1e-100 down, which keeps slow subnormal numbers out of later products.
     """
-    rounded = _ROUNDER - s * (1.0 / math.log(2.0))
+    rounded = _ROUNDER + x * (1.0 / math.log(2.0))
     k = rounded - _ROUNDER
-    rest = (-s - k * _LN2_HIGH) - k * _LN2_LOW
+    rest = (x - k * _LN2_HIGH) - k * _LN2_LOW
     value = 0.0
     for coefficient in _TAYLOR:
         value = value * rest + coefficient
     power_of_two = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52)  # k in the exponent's bits
-    return 0.0 if s > 230.0 else value * power_of_two.view(np.float64)
+    return 0.0 if x < -230.0 else value * power_of_two.view(np.float64)
 
 
-@inner
-def activate(code: int, values: Floats, slopes: Floats) -> None:
-    """Turn squared distances (n,) into φ in place, and write dφ/ds to `slopes` (n,)."""
-    if code == GAUSSIAN:
-        for i in range(len(values)):
-            phi = decay(abs(values[i]))  # abs, because rounding can leave a distance just below 0
-            values[i], slopes[i] = phi, -phi
-    elif code == MULTIQUADRIC:
-        for i in range(len(values)):
-            phi = math.sqrt(1.0 + values[i])
-            values[i], slopes[i] = phi, 0.5 / phi
-    elif code == INVERSE_MULTIQUADRIC:
-        for i in range(len(values)):
-            phi = 1.0 / math.sqrt(1.0 + values[i])
-            values[i], slopes[i] = phi, -0.5 * phi * phi * phi
-    elif code == INVERSE_QUADRATIC:
-        for i in range(len(values)):
-            phi = 1.0 / (1.0 + values[i])
-            values[i], slopes[i] = phi, -phi * phi
-    elif code == MATERN:
-        for i in range(len(values)):
-            r = math.sqrt(5.0 * abs(values[i]))
-            tail = decay(r)
-            values[i], slopes[i] = (1.0 + r + r * r * (1.0 / 3.0)) * tail, -5.0 / 6.0 * (1.0 + r) * tail
+# abs, because rounding can leave a distance just below 0.
+_LOOP = """\
+for i in range(len(values)):
+    s = abs(values[i])
+    phi = {0.value}
+    values[i], slopes[i] = phi, {0.slope}"""
+
+#: activate(code, values, slopes) turns squared distances (n,) into φ in place, and writes dφ/ds (n,).
+activate = switch("activate", "values, slopes", [*map(_LOOP.format, ACTIVATIONS.values())], globals())
+
+
+def radial(activation: str, squares: Floats) -> tuple[Floats, Floats]:
+    """φ and dφ/ds at squared distances of any shape, which this may overwrite."""
+    values, slopes = np.ascontiguousarray(squares), np.empty(squares.shape)
+    activate(CODES[activation], values.reshape(-1), slopes.reshape(-1))
+    return values, slopes

@@ -1,9 +1,10 @@
 """How kernels are compiled and cached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from textwrap import indent
 from typing import Any, TypeVar, cast
 
 import numba
@@ -43,3 +44,16 @@ kernel = _compiler(fastmath={"contract"})
 inner = _compiler(fastmath={"contract"}, no_cpython_wrapper=True)
 #: The same, free to reorder a sum so that it vectorises.
 reduction = _compiler(fastmath={"contract", "reassoc"}, no_cpython_wrapper=True)
+
+
+def switch(name: str, arguments: str, branches: Sequence[str], scope: dict[str, Any]) -> Any:
+    """A kernel `name(code, arguments)` that runs the branch at that place, with the names of `scope`.
+
+    So a table of activations or losses is its own dispatch, and no entry can be left out. A function that
+    is chosen at run time would not vectorise, and one kernel for each would multiply the compile time.
+    """
+    tests = [f"{'el' * bool(code)}if code == {code}" for code in range(len(branches) - 1)] + ["else"]
+    cases = "".join(f"{test}:\n{indent(it, '    ')}\n" for test, it in zip(tests, branches, strict=True))
+    source = f"def {name}(code, {arguments}):\n{indent(cases, '    ')}"
+    exec(compile(source, scope["__file__"], "exec"), scope)  # numba finds its cache by the file.
+    return kernel(scope[name])

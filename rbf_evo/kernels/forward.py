@@ -7,8 +7,8 @@ accurate for any offset and width, and a row's bits do not depend on the rows be
 import math
 
 from .activations import activate
-from .beyond import hold
 from .compile import Floats, inner, kernel
+from .extrapolation import hold
 from .warps import INPUT, Index, warp
 
 #: The rows of a scaling table (8, d); see `model.scaling.Scaling`.

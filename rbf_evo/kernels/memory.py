@@ -46,6 +46,12 @@ def aligned(shape: tuple[int, ...]) -> Floats:
     return memory[start : start + size].reshape(shape)
 
 
+def aligned_copy(values: Floats) -> Floats:
+    copy = aligned(values.shape)
+    copy[:] = values
+    return copy
+
+
 @intrinsic
 def view(typing_context: Any, array: Any, shape: Any) -> Any:
     """The start of a contiguous array in another shape: `reshape` without its slow-to-compile checks."""

@@ -35,7 +35,7 @@ class Objective(NamedTuple):
     halt: Floats
     activation: int
     loss: int
-    softness: float
+    parameter: float
     ridge: Floats  # (k,)
     prior: Floats  # (5, p); see `penalty`
     selection: float
@@ -57,7 +57,7 @@ def make_objective(
     rows: Tiles,
     activation: int,
     loss: int,
-    softness: float,
+    parameter: float,
     ridge: Floats,
     prior: Floats,
     selection: float,
@@ -75,7 +75,7 @@ def make_objective(
     huge = outputs.nbytes > _KEPT_BYTES
     kept = 1 if huge else kept
     return Objective(
-        *rows, activation, loss, float(softness), ridge,
+        *rows, activation, loss, float(parameter), ridge,
         prior=np.concatenate([prior, np.empty((3, p))]),
         selection=float(selection),
         goal=float(goal),
@@ -142,7 +142,7 @@ def add_tile(o: Objective, tile: int, slot: int) -> None:
     by_output, extra = o.by_output[:m], o.by_output[m:]
     expand(o.inputs[tile], o.features)
     fill_basis(o, tile, basis, o.slopes[slot])
-    row_losses(o.loss, o.softness, anchor, o.targets[tile], o.weights[tile], by_output, extra)
+    row_losses(o.loss, o.parameter, anchor, o.targets[tile], o.weights[tile], by_output, extra)
     for s in range(m):
         for t in range(rows):
             by_output[s, t] = extra[0, t] * anchor[s, t] - by_output[s, t]
@@ -232,7 +232,7 @@ def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) ->
         if not solve or last <= tile < tiles - 1:
             fill_basis(o, tile, basis, slopes)
         blas.product(weights, basis, outputs)
-        total += row_losses(o.loss, o.softness, outputs, o.targets[tile], o.weights[tile], by_output, extra)
+        total += row_losses(o.loss, o.parameter, outputs, o.targets[tile], o.weights[tile], by_output, extra)
         if not solve:
             blas.add_row_products(by_output, basis, by_weight)
         if m == 1:  # An outer product is too thin for BLAS.

@@ -1,11 +1,16 @@
 """Users' arrays as numbers, or an error that names the cell."""
 
-from typing import Any
+import sys
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.compile import Floats
+
+#: A stored number, which is refused if it is NaN or infinite.
+Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 
 
 def is_table(data: Any) -> bool:

@@ -2,14 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from math import isclose
-from typing import Any
+from typing import Any, Self
 
+import msgspec
 import numpy as np
 
 from ..kernels.compile import Floats
 from .base import Model
+from .export.program import Program
 from .network import RBFNetwork
+from .part import read
 from .target import Target
+
+
+class _Ensemble(msgspec.Struct):
+    shares: list[float]
+    members: list[dict[str, Any]]
 
 
 class Ensemble(Model):
@@ -54,6 +62,20 @@ class Ensemble(Model):
         parts = [(it.target, *it.slopes(rows)) for it in self.members]
         mean = self._mean([target.slopes(outputs)[:, :, None] * slopes for target, outputs, slopes in parts])
         return self.outputs(rows), mean / self.target.scale[:, None]
+
+    def stored(self) -> dict[str, Any]:
+        return {"shares": list(self.shares), "members": [it.stored() for it in self.members]}
+
+    @classmethod
+    def from_stored(cls, record: Any) -> Self:
+        stored = read(record, _Ensemble, {})
+        return cls([*map(RBFNetwork.from_stored, stored.members)], stored.shares)
+
+    def export_steps(self, program: Program, coverage: float | None) -> None:
+        for place, (member, share) in enumerate(zip(self.members, self.shares, strict=True)):
+            text = f"mean = {'mean + ' * bool(place)}SHARE * {member.export_outputs(program)}"
+            program.add(text, program.outer if self.labels is None else program.inner, share=share)
+        self.target.export_answers(program, "mean")
 
     def _mean(self, answers: list[Floats]) -> Any:
         return sum(share * answer for share, answer in zip(self.shares, answers, strict=True))

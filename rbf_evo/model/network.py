@@ -2,27 +2,48 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import json
+from dataclasses import asdict, replace
+from typing import Annotated, Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..choices import one_of
 from ..kernels import forward
-from ..kernels.activations import CODES
+from ..kernels.activations import ACTIVATIONS, CODES
 from ..kernels.compile import Floats
 from ..kernels.memory import aligned
 from .arrays import as_rows, finite_floats
 from .base import Model
+from .columns import Columns
+from .export.program import Program
+from .extrapolation import Extrapolation
+from .part import Part, read
 from .scaling import Scaling
 from .target import Target
+from .uncertainty import Uncertainty
+from .warps import Warps
 
-if TYPE_CHECKING:
-    from .beyond import Beyond
-    from .columns import Columns
-
+#: The parts that a network has besides its units, by their fields in the model file. One that it may lack is
+#: None in its class.
+PARTS: dict[str, type[Part]] = {"beyond": Extrapolation, "scaling": Scaling, "target": Target}
 NO_DETAILS = np.empty((0, 0))
 _NO_BEYOND = np.empty((2, 0, 0))
+
+
+class _Network(msgspec.Struct):
+    activation: str
+    columns: Columns | None
+    centers: Annotated[Floats, "h d"]
+    widths: Annotated[Floats, "h"]
+    norms: Floats
+    weights: Annotated[Floats, "h m"]
+    linear: Annotated[Floats, "d m"]
+    bias: Annotated[Floats, "m"]
+    warps: list[dict[str, Any]]
+    uncertainty: dict[str, Any] | None
 
 
 class RBFNetwork(Model):
@@ -38,7 +59,7 @@ class RBFNetwork(Model):
     `uncertainty` belongs to the arrays as they were fitted, and only `evolve` gives a network one.
     """
 
-    beyond: Beyond | None = None
+    beyond: Extrapolation | None = None
 
     def __init__(
         self,
@@ -53,7 +74,7 @@ class RBFNetwork(Model):
         scaling: Scaling | None = None,
         target: Target | None = None,
         columns: Columns | None = None,
-        beyond: Beyond | None = None,
+        beyond: Extrapolation | None = None,
     ) -> None:
         self.centers, self.widths, self._norms, self.weights = (
             np.array(values, dtype=float, order="C") for values in (centers, widths, norms, weights)
@@ -175,9 +196,27 @@ class RBFNetwork(Model):
         return outputs
 
     def slopes(self, rows: Floats) -> tuple[Floats, Floats]:
-        from .sensitivity import slopes
-
-        return slopes(self, rows)
+        (n, d), (h, m) = rows.shape, self.weights.shape
+        details = np.empty((2 * h + d, n))
+        outputs, by_distance = self.outputs(rows, details), details[:h]
+        held = rows if self.beyond is None else self.beyond.held(rows)
+        scaled, norms = self.scaling.apply(held)[1].T, self.compact_norms
+        by_scaled = np.zeros((m, d * n))
+        block = max(1, min(h, 2**18 // (d * n + 1)))
+        for start in range(0, h, block):
+            units = slice(start, start + block)
+            # ds/dz = 2 CᵀC (z − c) / b²
+            pulls = scaled - self.centers[units, :, None]
+            norm = norms[units]
+            pulls = norm[:, :, None] ** 2 * pulls if norm.ndim == 2 else (norm.mT @ norm) @ pulls
+            pulls *= by_distance[units, None]
+            by_scaled += (2 * self.weights[units].T / self.widths[units] ** 2) @ pulls.reshape(len(norm), -1)
+        by_straight, by_warped = self.scaling.derivatives(held)
+        result = by_scaled.reshape(m, d, n).transpose(2, 0, 1) * by_warped[:, None]
+        result += self.linear.T * by_straight[:, None]
+        if self.beyond is not None:
+            self.beyond.chain(rows, result)
+        return outputs, result
 
     def kernel_arguments(self) -> tuple[Any, ...]:
         """The network as `kernels.forward.forward` takes it, with its shapes checked."""
@@ -206,14 +245,75 @@ class RBFNetwork(Model):
 
         It has no `uncertainty`, which other arrays would belie.
         """
-        return RBFNetwork(
-            **(self.arrays() | {"norms": self.compact_norms} | arrays),
-            activation=self.activation,
-            scaling=self.scaling,
-            target=self.target,
-            columns=self.columns,
-            beyond=self.beyond,
+        own: dict[str, Any] = {name: getattr(self, name) for name in ("activation", "columns", *PARTS)}
+        own |= self.arrays() | {"norms": self.compact_norms} | arrays
+        return RBFNetwork(**own)
+
+    def metrics(self) -> Floats:
+        """Each unit's R with s = ‖R(z − c)‖²: diagonals (h, d), or upper triangles (h, d, d)."""
+        norms = self.compact_norms
+        if norms.ndim == 2:
+            return norms / self.widths[:, None]
+        return np.asarray(np.linalg.qr(norms / self.widths[:, None, None], mode="r"))
+
+    def stored(self) -> dict[str, Any]:
+        self.check()
+        parts = {name: getattr(self, name) for name in PARTS}
+        parts |= {"warps": self.scaling.warps, "uncertainty": self.valid_uncertainty}
+        arrays = self.arrays() | {"norms": self.compact_norms}
+        return {
+            "activation": self.activation,
+            "columns": self.columns and json.loads(json.dumps(asdict(self.columns))),
+            **{name: values.astype(float).tolist() for name, values in arrays.items()},
+            **{name: None if it is None else it.stored() for name, it in parts.items()},
+        }
+
+    @classmethod
+    def from_stored(cls, record: Any) -> Self:
+        own = msgspec.structs.asdict(read(record, _Network, {}))
+        sizes = {"d": own["centers"].shape[1], "m": len(own["bias"])}
+        if own["columns"]:
+            own["columns"].check(sizes["d"])
+        parts: dict[str, Any] = {
+            name: None
+            if record[name] is None and hasattr(cls, name)
+            else kind.from_stored(record[name], sizes)
+            for name, kind in PARTS.items()
+        }
+        parts["scaling"] = replace(parts["scaling"], warps=Warps.from_stored(own.pop("warps"), sizes))
+        uncertainty = own.pop("uncertainty")
+        network = cls(**own, **parts)
+        if uncertainty:
+            network.uncertainty = Uncertainty.from_stored(uncertainty, network.sizes)
+            if (network.uncertainty.noise is None) == (network.labels is None):
+                raise ValueError("the uncertainty must have a noise for regression, and none for classes")
+        return network
+
+    def export_steps(self, program: Program, coverage: float | None) -> None:
+        self.target.export_answers(program, self.export_outputs(program))
+        if coverage is not None and self.uncertainty:
+            table = bool(self.columns and not self.columns.all_numeric)
+            self.uncertainty.export(program, self.scaling.table[forward.SCALE], self.target, coverage, table)
+
+    def export_outputs(self, program: Program) -> str:
+        """Add the steps from `raw` to the values or logits, and return their name."""
+        program.add("x = raw\nf = BIAS", bias=self.bias)
+        if self.beyond is not None:
+            self.beyond.export(program)
+        self.scaling.export(program)
+        program.add(
+            f"""
+            s = distances(z, CENTERS, METRICS)
+            phi = {ACTIVATIONS[self.activation].value}
+            f = f + phi @ WEIGHTS{" + u @ LINEAR" * bool(self.linear.any())}""",
+            **self.arrays(),
+            metrics=self.metrics(),
         )
+        if self.labels is not None:
+            return "f"
+        program.add("y = outer(f)")
+        self.target.export(program)
+        return "y"
 
 
 def _for_kernel(values: Floats) -> Floats:

@@ -2,14 +2,19 @@
 
 from dataclasses import dataclass, field
 from statistics import NormalDist
+from typing import Annotated, Any, Self
 
+import msgspec
 import numpy as np
 
 from ..kernels import forward
 from ..kernels.compile import Floats
+from .export.program import Program
+from .part import Part, read
 from .warps import Warps
 
 FIELDS = ("low", "high", "offset", "scale", "bend", "pivot", "gain", "shift")
+_Stored = msgspec.defstruct("_Scaling", [(name, Annotated[Floats, "d"]) for name in FIELDS])
 _LARGEST = float(np.finfo(float).max)
 _LEVELS = (np.arange(200) + 0.5) / 200
 _NORMAL_SCORES = np.array([NormalDist().inv_cdf(level) for level in _LEVELS])
@@ -17,7 +22,7 @@ _BENDS = 2.0 ** np.arange(0, 21)
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling:
+class Scaling(Part):
     """Per input, a raw x becomes
 
         u = (clip(x, low, high) − offset) / scale                        for the linear term,
@@ -87,6 +92,34 @@ class Scaling:
         angles = np.clip((straight - shift) / gain, -50, 50)[:, bent]
         straight[:, bent] = pivot[bent] + np.sinh(angles) / bend[bent]
         return straight * scale + offset
+
+    def stored(self) -> Any:
+        """Without the warps, which the file holds apart."""
+        return dict(zip(FIELDS, self.table.tolist(), strict=True))
+
+    @classmethod
+    def from_stored(cls, record: Any, sizes: dict[str, int]) -> Self:
+        low, high, _, scale, *_ = table = np.array(msgspec.structs.astuple(read(record, _Stored, sizes)))
+        if not scale.all() or (low > high).any():
+            raise ValueError("the scaling has a scale of 0, or a low above its high")
+        return cls(table)
+
+    def export(self, program: Program) -> None:
+        """`x` to `u` for the linear term and `z` for the units."""
+        table = dict(zip(FIELDS, self.table, strict=True))
+        clips = (np.abs(self.table[:2]) < np.finfo(float).max).any()
+        program.add(
+            f"u = inner(({'minimum(maximum(x, LOW), HIGH)' if clips else 'x'} - OFFSET) * PER_SCALE)",
+            program.outer,
+            per_scale=1 / table["scale"],
+            **table,
+        )
+        bent = np.flatnonzero(table["bend"])
+        program.add("z = copy(u)" if len(bent) or self.warps else "z = u")
+        if len(bent):
+            text = "z[:, BENT] = GAIN * asinh(BEND * (u[:, BENT] - PIVOT)) + SHIFT"
+            program.add(text, bent=bent, **{name: values[bent] for name, values in table.items()})
+        self.warps.export(program)
 
 
 def mean_and_spread(values: Floats) -> tuple[float, float]:

@@ -1,13 +1,18 @@
 """What a network's outputs mean."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Self
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.compile import Floats
+from ..kernels.losses import class_indices
+from .export.program import Program
+from .labels import label_type, plain_labels, read_labels
+from .part import Part, read
 
 #: The floor of an output that has none. It is finite, as JSON and C source need.
 NO_FLOOR = -float(np.finfo(float).max)
@@ -15,8 +20,19 @@ NO_FLOOR = -float(np.finfo(float).max)
 MOST_EXPONENT = 200.0
 
 
+class _Target(msgspec.Struct):
+    names: tuple[str, ...] | None
+    flat: bool
+    offset: Annotated[Floats, "m"]
+    scale: Annotated[Floats, "m"]
+    bend: Annotated[Floats, "m"]
+    floor: Annotated[Floats, "m"]
+    labels: list[str | bool | int | float] | None
+    label_type: str | None
+
+
 @dataclass(frozen=True, eq=False)
-class Target:
+class Target(Part):
     """For regression, with `offset`, `scale`, `bend` and `floor` each (m,), an output f becomes
 
         y = max(offset + scale · link(f), floor),   link(f) = (exp(bend · f) − 1) / bend, or f if bend is 0.
@@ -62,11 +78,20 @@ class Target:
         values = self.values(outputs)
         return values[:, 0] if self.flat else values
 
-    def values(self, outputs: Floats) -> Floats:
-        """Raw values (n, m) for a regression's outputs (n, m), which this may overwrite."""
+    def bent(self, bend: float) -> "Target":
+        """With this bend for every output, or itself for none."""
+        return replace(self, bend=np.full(len(self.offset), bend)) if bend else self
+
+    def unbent(self, outputs: Floats) -> Floats:
+        """link(f) for outputs (n, m), which this may overwrite."""
         if self.is_bent:
             bent = np.expm1(np.minimum(self.bend * outputs, MOST_EXPONENT))
             np.divide(bent, self.bend, out=outputs, where=self.bend != 0)
+        return outputs
+
+    def values(self, outputs: Floats) -> Floats:
+        """Raw values (n, m) for a regression's outputs (n, m), which this may overwrite."""
+        outputs = self.unbent(outputs)
         outputs *= self.scale
         outputs += self.offset
         return np.maximum(outputs, self.floor, out=outputs) if self.has_floor else outputs
@@ -86,15 +111,73 @@ class Target:
         logs = np.log1p(np.maximum(self.bend * outputs, np.finfo(float).eps - 1))
         return np.divide(logs, self.bend, out=outputs, where=self.bend != 0)
 
+    def stretch(self, outputs: Floats) -> Floats:
+        """The link's slope (n, m) alone: an answer that is held at the floor is no surer for it."""
+        return np.abs(self.scale) * np.exp(np.minimum(self.bend * outputs, MOST_EXPONENT))
 
-def class_indices(outputs: Floats) -> NDArray[np.intp]:
-    """The likeliest class (n,) for a classifier's outputs (n, m)."""
-    return (outputs[:, 0] > 0).astype(np.intp) if outputs.shape[1] == 1 else outputs.argmax(axis=1)
+    def carry(self, outputs: Floats, other: "Target") -> Floats:
+        """The outputs (n, m) that give the same values under another target."""
+        return outputs if self == other else other.encode(self.values(outputs.copy()))
+
+    def stored(self) -> Any:
+        return {
+            "names": None if self.names is None else [str(name) for name in self.names],
+            "flat": bool(self.flat),
+            **{
+                it: np.asarray(getattr(self, it), float).tolist()
+                for it in ("offset", "scale", "bend", "floor")
+            },
+            "labels": None if self.labels is None else plain_labels(self.labels),
+            "label_type": None if self.labels is None else label_type(self.labels),
+        }
+
+    @classmethod
+    def from_stored(cls, record: Any, sizes: dict[str, int]) -> Self:
+        it, labels, m = read(record, _Target, sizes), None, sizes["m"]
+        if it.labels is not None:
+            if len(it.labels) != max(m, 2):
+                raise ValueError(f"a network of {m} outputs needs {max(m, 2)} labels")
+            labels = read_labels(it.labels, str(it.label_type))
+        elif it.flat and m > 1:
+            raise ValueError(f"a flat target has one output, not {m}")
+        return cls(it.offset, it.scale, labels, it.flat, it.names, it.bend, it.floor)
+
+    def export(self, program: Program, y: str = "y") -> None:
+        """Turn the outputs in the variable `y` into raw values."""
+        bent = f"where(BENT, expm1(minimum(BEND * {y}, {_most_exponent(program)})) / BEND, {y})"
+        value = f"TARGET_OFFSET + TARGET_SCALE * {bent if self.is_bent else y}"
+        program.add(
+            f"{y} = maximum({value}, FLOOR)" if self.has_floor else f"{y} = {value}",
+            program.outer,
+            bent=self.bend != 0,
+            bend=np.where(self.bend != 0, self.bend, 1),
+            target_offset=np.asarray(self.offset, float),
+            target_scale=np.asarray(self.scale, float),
+            floor=self.floor,
+        )
+
+    def export_stretch(self, program: Program) -> None:
+        """`spread` times the `stretch` at the outputs `middle`, as `deviation`."""
+        slope = f" * exp(minimum(BEND * middle, {_most_exponent(program)}))" * self.is_bent
+        size = np.abs(np.asarray(self.scale, float))
+        program.add(f"deviation = SIZE * spread{slope}", program.outer, size=size, bend=self.bend)
+
+    def export_answers(self, program: Program, name: str) -> None:
+        """Give "prediction", and a classifier's "probabilities", from the values or logits of that name."""
+        if self.labels is None:
+            return program.add(f'yield "prediction", {name}')
+        # Of two classes, the first has the logit 0.
+        logits = f"where(SECOND, {name}, 0.0)" if len(self.offset) == 1 else name
+        return program.add(
+            f"""
+            logits = outer({logits})
+            best = likeliest(logits)
+            yield "prediction", best
+            chances = softmax(logits)
+            yield "probabilities", chances""",
+            second=[False, True],
+        )
 
 
-def probabilities(outputs: Floats) -> Floats:
-    """Class probabilities (n, classes) for a classifier's outputs (n, m)."""
-    logits = np.column_stack([np.zeros(len(outputs)), outputs]) if outputs.shape[1] == 1 else outputs
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    odds /= odds.sum(axis=1, keepdims=True)
-    return odds
+def _most_exponent(program: Program) -> float:
+    return min(MOST_EXPONENT, round(0.75 * np.log(float(np.finfo(program.outer).max)), 0))

@@ -4,12 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from ..kernels.compile import Floats
 from ..kernels.warps import CODED, INPUT, Index
+from .arrays import Finite
+from .export.program import Program
+from .part import Part, read
+
+
+class _Lookup(msgspec.Struct):
+    input: int
+    values: Annotated[Floats, "k"]
+
+
+class _Curve(msgspec.Struct):
+    input: int
+    knots: Annotated[Floats, "k"]
+    slopes: Annotated[Floats, "k"]
+    start: Finite
 
 
 class Warp(NamedTuple):
@@ -51,7 +67,7 @@ class Warp(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Warps(Mapping[int, Warp]):
+class Warps(Mapping[int, Warp], Part):
     """The warps of those inputs that have one, by the input's place, packed for `kernels.warps`."""
 
     index: Index = field(default_factory=lambda: np.empty((0, 4), np.int64))
@@ -97,3 +113,62 @@ class Warps(Mapping[int, Warp]):
     @property
     def coded_inputs(self) -> Index:
         return self.index[self.index[:, CODED] > 0, INPUT]
+
+    def stored(self) -> Any:
+        return [
+            {"input": place, "values": it.heights.tolist()}
+            if it.coded
+            else {
+                "input": place,
+                "knots": it.knots.tolist(),
+                "slopes": it.slopes.tolist(),
+                "start": it.heights.item(0),
+            }
+            for place, it in self.items()
+        ]
+
+    @classmethod
+    def from_stored(cls, record: Any, sizes: dict[str, int]) -> Warps:
+        warps = {}
+        for entry in record:
+            it: Any = read(entry, _Lookup if "values" in entry else _Curve, sizes)
+            coded = isinstance(it, _Lookup)
+            if not 0 <= it.input < sizes["d"] or not len(it.values if coded else it.knots):
+                raise ValueError(f"the warp of input {it.input} is empty, or the network has no such input")
+            if not coded and ((np.diff(it.knots) <= 0).any() or (it.slopes <= 0).any()):
+                raise ValueError(f"the warp of input {it.input} does not rise")
+            warps[it.input] = Warp.lookup(it.values) if coded else Warp.curve(it.knots, it.slopes, it.start)
+        return cls.of(warps)
+
+    def export(self, program: Program) -> None:
+        """Warp those columns of `z`, and give `u` the same."""
+        for coded, steps in ((False, _export_curves), (True, _export_lookups)):
+            if warps := {place: warp for place, warp in self.items() if warp.coded == coded}:
+                steps(program, list(warps), list(warps.values()))
+
+
+def _export_lookups(program: Program, places: list[int], warps: list[Warp]) -> None:
+    sizes = np.array([len(warp.heights) for warp in warps], float)
+    if sizes.sum() > 2 ** (np.finfo(program.inner).nmant + 1):
+        raise ValueError(f"{program.inner} cannot tell {sizes.sum():,.0f} categories apart")
+    program.add(
+        f"""
+        code = z[:, CODED]
+        entry = whole(FIRST + where((code >= 0.0) & (code < LAST), floor(code), LAST), {int(sizes.sum())})
+        u[:, CODED] = VALUES[entry]
+        z[:, CODED] = u[:, CODED]""",
+        coded=places,
+        first=sizes.cumsum() - sizes,
+        last=sizes - 1,
+        values=np.concatenate([warp.heights for warp in warps]),
+    )
+
+
+def _export_curves(program: Program, places: list[int], warps: list[Warp]) -> None:
+    pieces = [
+        (warp.knots, warp.heights, np.r_[warp.slopes[0], warp.slopes], np.diff(warp.slopes) / 2)
+        for warp in warps
+    ]
+    program.add("point = z[:, CURVED]", curved=places)
+    program.piecewise([(*it[:3], np.r_[0, it[3] / np.diff(it[0]), 0]) for it in pieces])
+    program.add("u[:, CURVED] = curve\nz[:, CURVED] = curve", curved=places)

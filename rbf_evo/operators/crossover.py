@@ -68,6 +68,7 @@ def pooled(first: Individual, second: Individual, *, problem: Kit) -> Pair:
 def input_genes(first: Individual, second: Individual, *, rng: Generator, problem: Kit) -> Pair:
     """Each child keeps its units, and takes about half of the other's curves and other genes."""
     swapped, genes = rng.random(first.n_inputs) < 0.5, rng.random(3 + len(first.shrinkage)) < 0.5
+    swapped &= (first.scaling.table == second.scaling.table).all(axis=0)  # A curve follows an input's asinh.
     for child, donor in ((first, second), (second, deepcopy(first))):
         own, theirs = child.scaling.warps, donor.scaling.warps
         # A code's value means nothing without the units that were fitted to it.

@@ -4,16 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import tuning
 from ..choices import one_of
-from ..evolution.ending import Ending, Finalist
-from ..evolution.state import Candidate, front_of
+from ..evolution.ending import Ending
+from ..evolution.state import Candidate, Finalist, front_of
+from ..finishing import distillation
+from ..finishing.stacking import stack
 from ..genome.individual import Individual
-from ..supervised.finishing import distillation
-from ..supervised.finishing.committee import form_committee
-from ..supervised.fitting.problem import Problem
-from ..supervised.kriging.search import KrigingSearch
-from ..supervised.search import SupervisedSearch
+from ..problems.kriged import kernel_of
+from ..problems.problem import Problem
+from ..searches.supervised import SupervisedSearch
+
+#: With less noise than this, longer training of one network helps more than averaging does.
+_LEAST_NOISE_TO_DISTIL = 1e-4
+#: What the teachers may cost as they take in the validation rows, and what a lone network's last fit may; see
+#: `Ending.affordable`. So a long search ends in a long last fit.
+_TEACHING, _REFITTING = (0.15, 0.2, 2), (0.3, 1, 12)
 
 
 def best(individuals: Sequence[Individual], *, ending: Ending, by: str = "fitness") -> list[Finalist]:
@@ -22,10 +27,14 @@ def best(individuals: Sequence[Individual], *, ending: Ending, by: str = "fitnes
     return [Finalist(candidate.lead, {candidate: 1.0}) for candidate in front]
 
 
+#: So a search gives it one split, on which a candidate's fitness is that of one network.
+best.as_found = True  # type: ignore[attr-defined]
+
+
 def refit(individuals: Sequence[Individual], *, ending: Ending, tolerance: float = 0.0) -> list[Finalist]:
     """The non-dominated networks, refined on all rows; the chosen one for longer after a longer search.
 
-    That is the last on the front, or an earlier one whose first objective is within the share `tolerance`.
+    That is the last on the front, or an earlier one whose first objective is within the fraction `tolerance`.
     """
     front, problem = front_of([ending.candidate(it) for it in individuals]), ending.search.pooled
     lowest = front[-1].fitness[0]
@@ -33,44 +42,45 @@ def refit(individuals: Sequence[Individual], *, ending: Ending, tolerance: float
         front.pop()
     chosen, depth = front.pop(), problem.depth
     if isinstance(problem, Problem):
-        depth = ending.affordable(problem.cost_of_step_on(chosen.lead), tuning.REFITTING)
+        depth = ending.affordable(problem.cost_of_step_on(chosen.lead), _REFITTING)
     # The chosen one first: it takes longest, and the others fill the remaining workers.
     network, *others = ending.refine_all([(chosen.lead, depth), *_brief(ending, front)])
     return _finalists(ending, front, others, Finalist(network, {chosen: 1.0}))
 
 
 def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalist]:
-    """One network that answers like the best committee of candidates, after the smaller ones of the front.
+    """One network that answers like the best stack of candidates, after the smaller ones of the front.
 
-    Data with next to no noise gains nothing from a committee, and gets a long `refit`.
+    Data with next to no noise gains nothing from a stack, and gets a long `refit`.
     """
-    search, hall = ending.search, [ending.candidate(it) for it in individuals]
+    search, candidates = ending.search, [ending.candidate(it) for it in individuals]
     if not isinstance(search, SupervisedSearch) or not search.validated:
-        raise ValueError(
-            "a committee is chosen on validation rows, and this run has none: use 'best' or 'refit'"
-        )
-    noise = float(np.mean([member.noise for member in hall[0].members]))
-    if noise < tuning.LEAST_NOISE_TO_DISTIL:
-        return refit(individuals, ending=ending, tolerance=tuning.TOLERANCE / 2)
-    committee = form_committee(search, hall)
-    voters = sorted(committee.votes, key=lambda it: -it.size * committee.votes[it])
-    members = [member for it in voters for member in it.members]
-    depth = ending.affordable(sum(map(search.pooled.cost_of_step_on, members)), tuning.TEACHING)
+        raise ValueError("a stack is chosen on validation rows, and this run has none: use 'best' or 'refit'")
+    noise = float(np.mean([member.noise for member in candidates[0].members]))
+    # A network with a unit on every exact row loses only to a clear lead: its likelihood vouches for it too.
+    for place, candidate in enumerate(candidates):
+        if candidate.loss <= 2 * candidates[0].loss and search.pooled.holds_rows(candidate.lead):
+            return refit(individuals[place:], ending=ending)
+    if noise < _LEAST_NOISE_TO_DISTIL:
+        return refit(individuals, ending=ending, tolerance=distillation.TOLERANCE / 2)
+    weights, score = stack(search.validation, candidates)
+    stacked = sorted(weights, key=lambda it: -it.size * weights[it])
+    members = [member for it in stacked for member in it.members]
+    depth = ending.affordable(sum(map(search.pooled.cost_of_step_on, members)), _TEACHING)
     teachers = ending.refine_all((member, depth) for member in members)
-    votes = [committee.votes[it] / len(it.members) for it in voters for _ in it.members]
-    loss = committee.score.loss if search.pooled.is_classification else noise
-    network = distillation.distil(search.pooled, ending, teachers, votes, loss)
-    front = [candidate for candidate in front_of(hall) if candidate.size < network.n_units]
-    return _finalists(
-        ending, front, ending.refine_all(_brief(ending, front)), Finalist(network, committee.votes)
+    each = [weights[it] / len(it.members) for it in stacked for _ in it.members]
+    network = distillation.distil(
+        search.pooled, ending, teachers, each, score.loss if search.pooled.is_classification else noise
     )
+    front = [candidate for candidate in front_of(candidates) if candidate.size < network.n_units]
+    return _finalists(ending, front, ending.refine_all(_brief(ending, front)), Finalist(network, weights))
 
 
 def kriging(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalist]:
-    """The best kernel's network, after smaller ones. Unless the data is free of noise, it holds no row."""
-    if not isinstance(ending.search, KrigingSearch):
-        raise ValueError("the operators of kriging need validation='leave_one_out'")
-    return ending.search.finalists([ending.candidate(it) for it in individuals], ending.rng)
+    """`distil`, among the kriging networks alone."""
+    if not (kriged := [it for it in individuals if kernel_of(it)]):
+        raise ValueError("none of the best networks of this run is a kriging network")
+    return distil(kriged, ending=ending)
 
 
 def _brief(ending: Ending, front: list[Candidate]) -> list[tuple[Individual, int]]:

@@ -39,3 +39,21 @@ def roulette(individuals: Sequence[Individual], k: int, *, rng: Generator) -> li
 def best(individuals: Sequence[Individual], k: int) -> list[Individual]:
     """The k fittest."""
     return sorted(individuals, key=lambda it: it.fitness, reverse=True)[:k]
+
+
+def youngest(
+    individuals: Sequence[Individual], k: int, *, rng: Generator, grace: int = 3
+) -> list[Individual]:
+    """First the best of the youngest, or the best of all after each `grace` generations that they have
+    trailed it. Then the fitter of two, for each further place.
+
+    An evolution strategy needs some generations to mend its step, and under noise it often only seems to trail.
+    """
+
+    def born(individual: Individual) -> int:
+        return individual.birth[0] if individual.birth else 0
+
+    ranked = sorted(individuals, key=lambda it: it.fitness, reverse=True)
+    young = max(ranked, key=born)
+    first = young if (born(young) - born(ranked[0])) % grace else ranked[0]
+    return [first, *(ranked[place] for place in np.min(rng.integers(len(ranked), size=(k - 1, 2)), axis=1))]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ..evolution.result import Result
-    from ..supervised.finishing.account import Account
+    from ..finishing.account import Account
 
 
 def held_out(result: Result, *, output: int = 0, ax: Axes | None = None) -> Axes:

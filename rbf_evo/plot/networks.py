@@ -36,7 +36,7 @@ def surface(
 
     Each unit is drawn as its centre, and the curve at one width from it.
     """
-    from ..model.target import probabilities
+    from ..kernels.losses import probabilities
 
     if network.n_inputs != 2:
         raise ValueError(f"a surface needs a network with 2 inputs, and this one has {network.n_inputs}")

@@ -40,16 +40,15 @@ def response(
     `name` is as in `network.influence`. A regression shows one output, with its interval if the
     network has one. A classifier shows the probabilities that change most, or the rarer of two.
     """
-    from ..model import bands
-    from ..model.target import probabilities
+    from ..kernels.losses import probabilities
 
     given = np.asarray(network.numeric(X), float)
     rows, steps, levels = _sweep(network, given, name)
     ax, style = axes(ax), "-" if levels is None else "o"
     if network.labels is None:
         ax.plot(steps, network.target.values(network.outputs(rows))[:, output], style)
-        if bands.stored(network):
-            low, high = bands.interval(network, coverage)(rows).reshape(len(rows), -1, 2)[:, output].T
+        if network.valid_uncertainty:
+            low, high = (end[:, output] for end in network.interval(rows, coverage))
             if levels is None:
                 ax.fill_between(steps, low, high, alpha=0.2, linewidth=0)
             else:

@@ -3,11 +3,11 @@
 The functions named here are the built-in refiners.
 """
 
-from .kriging import likelihood as likelihood
 from .momentum import descent as descent
 from .optimizers import gradient as gradient
 from .optimizers import lbfgs as lbfgs
 from .optimizers import levenberg_marquardt as levenberg_marquardt
+from .optimizers import likelihood as likelihood
 from .optimizers import weights as weights
 from .strategy import evolution_strategy as evolution_strategy
 from .three_steps import three_step as three_step

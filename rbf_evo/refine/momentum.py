@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..genome.individual import Individual
-from ..genome.vector import GROUPS, chosen_groups
+from ..genome.individual import GROUPS, Individual, chosen_groups
 from ..kernels.objective import evaluate, evaluation_work
-from ..supervised.fitting.packed import Packed
-from ..supervised.fitting.problem import Problem
+from ..problems.packed import Packed
+from ..problems.problem import Problem
 
 
 def descent(

@@ -4,23 +4,35 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import tuning
 from ..genome.individual import Individual
 from ..kernels import lbfgs as lbfgs_kernel
 from ..kernels import marquardt
 from ..kernels.objective import Objective, evaluation_work
-from ..supervised.fitting.packed import Packed
-from ..supervised.fitting.problem import Problem
+from ..kriging.forms import refitted
+from ..problems.kriged import kernel_of
+from ..problems.packed import Packed
+from ..problems.problem import Problem
 
+#: Gauss-Newton steps are worth many of L-BFGS only if the fit may become close, which takes a prior
+#: (regularization × noise) weaker than this. Their cost must be below this many operations.
+_WEAK_PRIOR, _CHEAP_STEP = 1e-3, 2.5e9
+#: The depth that buys one such step, with no prior and with a full one. A prior is estimated afresh
+#: after each search, so converging on it is worth less.
+_DEPTH_PER_STEP = (6, 15)
+#: The longest leg between two estimates of the noise, with no prior and with a full one.
+_LEG = (1000, 100)
 _MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
 
 
 def gradient(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
-    """Levenberg-Marquardt where it pays, and otherwise L-BFGS. `depth` replaces the config's."""
+    """Levenberg-Marquardt where it pays, and otherwise L-BFGS; for a kriging network, `likelihood`. `depth`
+    replaces the config's."""
+    if kernel_of(individual):
+        return likelihood(individual, problem=problem, depth=depth)
 
     def pays(objective: Objective) -> bool:
-        affordable = max(100 * (1 - problem.prior_share) * evaluation_work(objective), tuning.CHEAP_STEP)
-        close = problem.regularization * individual.noise < tuning.WEAK_PRIOR
+        affordable = max(100 * (1 - problem.prior_strength) * evaluation_work(objective), _CHEAP_STEP)
+        close = problem.regularization * individual.noise < _WEAK_PRIOR
         return problem.loss.suits_newton and close and marquardt.step_work(objective) < affordable
 
     return _optimize(individual, problem, depth, pays)
@@ -43,6 +55,19 @@ def levenberg_marquardt(
     return _optimize(individual, problem, depth, lambda objective: True)
 
 
+def likelihood(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
+    """Fit a kriging network's kernel by its marginal likelihood, in steps that each take 3 of the `depth`.
+    Any other network stays as it is."""
+    if (kernel := kernel_of(individual)) and problem.kriging:
+        guide, steps = problem.kriging.guide, 1 + (depth or problem.depth) // 3
+        kernel, work = guide.remembered(
+            (kernel.key, steps), lambda: refitted(guide, guide.allowed(kernel), steps)
+        )
+        problem.krige(individual, kernel)
+        individual.work += work * problem.kriging.portion
+    return (individual,)
+
+
 def weights(individual: Individual, *, problem: Problem) -> tuple[Individual]:
     """Solve the output weights, and leave the units alone."""
     problem.solve_weights(individual)
@@ -54,8 +79,8 @@ def _optimize(
 ) -> tuple[Individual]:
     depth = problem.depth if depth is None else depth
     # The prior follows the noise, so a long search goes in legs with a fresh estimate for each.
-    legs = -(-depth // _between(tuning.LEG, 1.0 if problem.loss.uses_noise else problem.prior_share))
-    depth_per_step = _between(tuning.DEPTH_PER_STEP, problem.prior_share)
+    legs = -(-depth // _between(_LEG, 1.0 if problem.loss.uses_noise else problem.prior_strength))
+    depth_per_step = _between(_DEPTH_PER_STEP, problem.prior_strength)
     for _ in range(legs):
         fit = Packed(problem, individual, learn_warps=True)
         if newton := second_order(fit.objective):  # Its matrix leaves out the warps.
@@ -74,5 +99,5 @@ def _optimize(
     return (individual,)
 
 
-def _between(ends: tuple[int, int], share: float) -> int:
-    return round(ends[0] + share * (ends[1] - ends[0]))
+def _between(ends: tuple[int, int], fraction: float) -> int:
+    return round(ends[0] + fraction * (ends[1] - ends[0]))

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from ..choices import one_of
 from ..genome.individual import Individual
 from ..kernels.compile import Floats
-from ..supervised.fitting.problem import Problem
+from ..problems.problem import Problem
 
 _MOST_ROWS = 10_000  # Enough to place the centres.
 

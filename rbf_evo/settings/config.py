@@ -7,6 +7,7 @@ from typing import Any
 
 from ..choices import number, one_of, suggestion, whole_number
 from ..genome.individual import NORMS
+from ..kernels import losses
 from ..kernels.activations import CODES
 from .operator import STAGES, as_operators
 
@@ -39,7 +40,7 @@ class Config:
     validation: float | str | None = None
     search_rows: int = 20_000
 
-    population: Any = None  # Like `offspring` and `depth`, a whole number once it is settled.
+    population: Any = None  # Like `offspring`, `depth` and `rounds`, a whole number once it is settled.
     offspring: Any = None
     elite: int | None = None
     islands: int = 1
@@ -58,7 +59,7 @@ class Config:
     adapt_shares: bool = True
     refine_share: float = 1.0
     depth: Any = None
-    rounds: int = 8
+    rounds: Any = None
     lamarckian: bool = True
 
     def __new__(cls, *positional: Any, **settings: Any) -> "Config":
@@ -73,7 +74,7 @@ class Config:
             ("task", ("regression", "classification")),
             ("norm", NORMS),
             ("activation", CODES),
-            ("loss", ("squared", "robust")),
+            ("loss", losses.SETTINGS),
             ("extrapolation", ("trend", "units")),
         ):
             if settled[name] is not None:
@@ -84,8 +85,8 @@ class Config:
             if settled[name] not in (True, False):
                 raise ValueError(f"{name} must be True or False, not {settled[name]!r}")
             settled[name] = bool(settled[name])
-        sizes = [name for name in ("population", "offspring", "depth") if settled[name] is not None]
-        for name in ("islands", "migration_interval", "rounds", *sizes):
+        sizes = [name for name in ("population", "offspring", "depth", "rounds") if settled[name] is not None]
+        for name in ("islands", "migration_interval", *sizes):
             settled[name] = whole_number(name, settled[name], 1)
         settled["search_rows"] = whole_number("search_rows", self.search_rows, 100)
         for name, most in (("regularization", inf), ("crossover_share", 1), ("refine_share", 1)):
@@ -99,12 +100,12 @@ class Config:
         if isinstance(self.validation, str):
             one_of("validation", self.validation, [LEAVE_ONE_OUT])
         elif self.validation is not None:
-            share = number("validation", self.validation)
-            if share >= 1 and (share % 1 or not 2 <= share <= 20):
+            fraction = number("validation", self.validation)
+            if fraction >= 1 and (fraction % 1 or not 2 <= fraction <= 20):
                 raise ValueError(
                     f"validation must be 0, a share below 1, or 2 to 20 folds, not {self.validation!r}"
                 )
-            settled["validation"] = share if share % 1 else int(share)
+            settled["validation"] = fraction if fraction % 1 else int(fraction)
         for stage in STAGES:
             if settled[stage] == "auto" == self.__dataclass_fields__[stage].default:
                 continue

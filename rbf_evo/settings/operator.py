@@ -126,8 +126,12 @@ def as_operators(stage: str, setting: Any) -> tuple[Operator, ...]:
                 f"'name', or a list of these, not {item!r}"
             )
         function = BoundOperator(stage, item).function
-        stand_in = next((name for stock, name in _STAND_INS if stock is function), None)
-        operators.append(Operator(stand_in, item.share) if stand_in and stage == "selection" else item)
+        # However a built-in was spelled, the config holds it one way.
+        names = {id(it): name for name, it in built_ins(stage).items()}
+        names |= {id(stock): name for stock, name in _STAND_INS if stage == "selection"}
+        name = names.get(id(function))
+        parameters = item.parameters if name and _home(function).startswith("rbf_evo.") else {}
+        operators.append(Operator(name, item.share, **parameters) if name else item)
     return tuple(operators)
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from ..choices import number, one_of, whole_number
 from ..evolution.progress import on_terminal
+from ..problems.objective import Objective
 from ..runtime.workers import check_workers, open_workers
 from ..settings.config import Config
-from ..simulated.objective import Objective
 from . import baselines
 from .comparison import Comparison
 from .data_set import DataSet

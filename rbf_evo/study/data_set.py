@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..api.setup import make_search
+from ..data.dataset import Rows, joined
 from ..evolution.calls import objectives_of
 from ..evolution.search import Search
 from ..genome.individual import Individual
@@ -14,9 +15,8 @@ from ..kernels.compile import Floats
 from ..model.arrays import as_array, is_table
 from ..model.columns.cells import as_pandas
 from ..runtime.randomness import stream
+from ..searches.supervised import SupervisedSearch
 from ..settings.config import Config
-from ..supervised.data.dataset import Rows, joined
-from ..supervised.search import SupervisedSearch
 from .metrics import Metric, bounded
 from .retrial import mean_of_fresh_draws
 

@@ -13,13 +13,14 @@ from ..checkpoint.fingerprint import fingerprint, steady
 from ..checkpoint.lock import LockedPath
 from ..evolution.result import OperatorReport
 from ..model.atomic import write_atomically
-from ..model.file import checksum, from_document, to_document
+from ..model.document import checksum
+from ..model.file import from_document
 from ..settings.config import Config
 from ..settings.operator import STAGES, BoundOperator
 from .limits import Limits
 from .runs import Contest, Run
 
-FORMAT, VERSION = "rbf_evo study", 1
+FORMAT, VERSION = "rbf_evo study", 2
 #: A problem's name, an entrant's name and a seed.
 Key = tuple[str, str, int]
 
@@ -84,7 +85,7 @@ class Folder:
             self.stored["identities"].setdefault(subject, self.identities[subject])
         self.stored["budgets"][problem] = limits.given()
         self._write_index()
-        fields = run._asdict() | {"network": run.network and to_document(run.network)}
+        fields = run._asdict() | {"network": run.network and run.network.document()}
         self._file(key).parent.mkdir(exist_ok=True)
         _write(self._file(key), {"problem": problem, "config": name, "seed": seed, "run": fields})
 
@@ -185,9 +186,12 @@ def _read(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError):
         document = None
     if isinstance(document, dict) and document.get("format") == FORMAT:
-        if document.get("version") != VERSION:
+        if document.get("version") not in range(1, VERSION + 1):
             raise ValueError(f"{path} has the format version {document.get('version')!r}: upgrade rbf_evo")
         if document.get("checksum") == checksum(document):
+            for identity in document.get("identities", {}).values() if document["version"] == 1 else ():
+                if identity["settings"].get("rounds") == "8":  # That was also how it stored an open one.
+                    del identity["settings"]["rounds"]
             return document
     remedy = "name another folder" if path.name == "study.json" else "delete it, and that run is made again"
     raise ValueError(f"{path} is damaged, or no file of a study: {remedy}")

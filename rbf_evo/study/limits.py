@@ -4,14 +4,13 @@ from dataclasses import asdict, dataclass
 from math import ceil, floor, log10
 from typing import Any
 
-from .. import tuning
 from ..choices import number
 from ..evolution import loop
 from ..evolution.budget import Budget
 from ..evolution.search import Search
 from ..evolution.state import State
 from ..runtime.workers import open_workers
-from ..simulated.search import SimulatedSearch
+from ..searches.simulated import SimulatedSearch
 
 _ENDLESS = 10**9
 
@@ -51,7 +50,9 @@ class Limits:
 def need_of(search: Search) -> dict[str, float]:
     """The "work" and "evaluations" of a trial run. It lasts as long as it would with no budget, and then
     until each operator has had its turns. No clock has a say, so it repeats."""
-    least, turns, most = tuning.TRIAL_RUN
+    # Its fewest generations, enough for one migration; the turns that each operator is to get, so that other
+    # seeds give it one too; and the generations to wait for them.
+    least, turns, most = 5, 2, 50
     labels = [it.label for it in search.operators["refine"]] * bool(search.config.refine_share)
     stalled = False
 

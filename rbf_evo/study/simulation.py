@@ -9,8 +9,8 @@ from ..evolution.calls import objectives_of
 from ..evolution.search import Search
 from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
+from ..problems.objective import Objective
 from ..settings.config import Config
-from ..simulated.objective import Objective
 from .metrics import Metric
 from .retrial import mean_of_fresh_draws
 

@@ -18,7 +18,7 @@ from tables import markdown, seconds, timed
 import rbf_evo
 from rbf_evo.kernels import forward, lbfgs, marquardt, subset
 from rbf_evo.kernels.activations import CODES
-from rbf_evo.supervised.fitting import packed
+from rbf_evo.problems import packed
 
 
 def cases():

@@ -8,8 +8,8 @@ from tables import markdown, seconds, timed
 from rbf_evo import Config, refine
 from rbf_evo.kernels.objective import evaluate
 from rbf_evo.operators.initializer import random_rows
-from rbf_evo.supervised.fitting.packed import Packed
-from rbf_evo.supervised.setup import prepare
+from rbf_evo.problems.packed import Packed
+from rbf_evo.searches.setup import prepare
 
 SHAPES = [(200, 2, 20), (1000, 8, 24), (10_000, 16, 64), (100_000, 8, 32), (100_000, 32, 64)]
 

@@ -196,7 +196,7 @@ def test_any_cut_or_changed_byte_is_refused(tmp_path_factory, where, flip):
 def test_newer_oversized_and_foreign_files_are_refused_and_kept(wave, tmp_path):
     path = tmp_path / "run"
     for content, size, message in [
-        (FIXTURE.read_bytes().replace(b"\n\x01", b"\n\x03", 1), None, "version 3, newer"),
+        (FIXTURE.read_bytes().replace(b"\n\x01", b"\n\x04", 1), None, "version 4, newer"),
         (FIXTURE.read_bytes().replace(b"\n\x01", b"\n\x02", 1), None, "damaged"),
         (b"", 2**33, "larger than the limit"),
         (b"my thesis", None, "not an rbf_evo checkpoint"),

@@ -15,7 +15,7 @@ from rbf_evo import Config, Individual, Objective, Operator, evolve
 from rbf_evo.checkpoint.values import Reader, Writer
 from rbf_evo.model.columns import column
 from rbf_evo.model.scaling import Scaling
-from rbf_evo.supervised import setup
+from rbf_evo.searches import setup
 
 
 def restored(value):

@@ -63,7 +63,7 @@ def test_a_run_keeps_its_history_and_goes_on_no_worse(name, tmp_path):
     assert old.error_on_new_rows(name, opened.best) < 1.1 * error
 
     evolve(**call, generations=4)
-    assert snapshot.read(Path(call["checkpoint"])).version == 2
+    assert snapshot.read(Path(call["checkpoint"])).version == snapshot.VERSION
     longer = evolve(**call, generations=6)
     assert list(longer.logbook[:3]) == records
     assert longer.logbook[-1]["best"] <= records[-1]["best"]

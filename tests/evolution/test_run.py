@@ -55,7 +55,7 @@ def test_each_way_to_stop_is_named(wave, arguments, reason):
 
 
 def test_a_budget_replaces_the_default_rule_and_an_impossible_target_still_ends(wave, monkeypatch):
-    monkeypatch.setattr("rbf_evo.evolution.budget.PATIENCE_FOR_TARGET", (50, 0.01, 2000, 1e6))
+    monkeypatch.setattr("rbf_evo.evolution.budget._PATIENCE_FOR_TARGET", (50, 0.01, 2000, 1e6, 0))
     config = EXACT.replace(units=1, offspring=1)
     assert len(evolve(*wave, config, seed=0, generations=60).logbook) == 61
     assert evolve(*wave, config, seed=0, target_error=0).stopped == "stagnation"

@@ -10,7 +10,7 @@ from samples import EXACT, bits, free_unit_operators, problem_of
 
 from rbf_evo import Operator, OperatorError, check_operator, evolve, on_vector
 from rbf_evo.evolution.calls import transform
-from rbf_evo.genome.vector import GROUPS
+from rbf_evo.genome.individual import GROUPS
 from rbf_evo.operators.initializer import random_rows
 from rbf_evo.settings.operator import STAGES, BoundOperator
 

@@ -9,29 +9,31 @@ from rbf_evo.kernels import losses, objective, subset
 from rbf_evo.kernels.activations import CODES
 from rbf_evo.kernels.memory import Tiles, tile
 
-SOFTNESS, SELECTION = 0.4, 0.003
+PARAMETER, SELECTION = 0.4, 0.003
+KINDS = losses.Loss, losses.Robust, losses.Logistic, losses.Softmax, losses.Logarithmic
+SQUARED, ROBUST, LOGISTIC, SOFTMAX, LINKED = (kind().code for kind in KINDS)
 
 
 class Case:
     """A random objective, and the same thing in plain NumPy."""
 
-    def __init__(self, n=40, d=3, h=4, m=1, norm="full", activation="gaussian", loss=losses.SQUARED):
+    def __init__(self, n=40, d=3, h=4, m=1, norm="full", activation="gaussian", loss=SQUARED):
         rng = np.random.default_rng(n)
         self.d, self.h, self.m, self.activation, self.loss = d, h, m, activation, loss
         self.p = d + {"euclidean": 1, "diagonal": d, "full": d * (d + 1) // 2}[norm]
         self.X, self.w = rng.normal(size=(n, d)), rng.dirichlet(np.ones(n))
         self.Y = rng.normal(size=(n, m))
-        if loss in (losses.LOGISTIC, losses.SOFTMAX):
+        if loss in (LOGISTIC, SOFTMAX):
             self.Y = rng.dirichlet(np.full(max(m, 2), 0.3), n)[:, :m]
         self.ridge, self.prior = rng.uniform(0, 0.01, h + d + 1), rng.uniform(0, 0.01, (2, self.p))
         self.point = 0.5 * rng.normal(size=h * self.p + m * (h + d + 1))
         tail = np.c_[self.X, np.ones(n)]
-        known = tail.T * self.w @ tail if loss == losses.SQUARED and n % 2 else np.empty((0, 0))
+        known = tail.T * self.w @ tail if loss == SQUARED and n % 2 else np.empty((0, 0))
         rows = Tiles(
             tile(self.X), tile(tail), tile(self.Y), tile(self.w[:, None])[:, 0].copy(), known, np.zeros(1)
         )
         self.o = objective.make_objective(
-            rows, CODES[activation], loss, SOFTNESS, self.ridge, self.prior, SELECTION
+            rows, CODES[activation], loss, PARAMETER, self.ridge, self.prior, SELECTION
         )
 
     def factors(self, units):
@@ -54,12 +56,12 @@ class Case:
         )
         f = self.basis(point) @ weights.T
         squares = ((f - self.Y) ** 2).sum(axis=1)
-        smooth = self.Y + SOFTNESS * (1 / max(2, self.m) - self.Y)
+        smooth = self.Y + PARAMETER * (1 / max(2, self.m) - self.Y)
         by_row = {
-            losses.SQUARED: squares / 2,
-            losses.ROBUST: SOFTNESS**2 / 2 * np.log(1 + squares / SOFTNESS**2),
-            losses.LOGISTIC: (np.logaddexp(0, f) - smooth * f).sum(axis=1),
-            losses.SOFTMAX: -(smooth * log_softmax(f, axis=1)).sum(axis=1),
+            SQUARED: squares / 2,
+            ROBUST: PARAMETER**2 / 2 * np.log(1 + squares / PARAMETER**2),
+            LOGISTIC: (np.logaddexp(0, f) - smooth * f).sum(axis=1),
+            SOFTMAX: -(smooth * log_softmax(f, axis=1)).sum(axis=1),
         }[self.loss]
         penalty = (self.ridge * weights**2).sum() + (self.prior[0] * units**2).sum()
         penalty += (self.prior[1] * (units - units.mean(axis=0)) ** 2).sum()
@@ -75,7 +77,7 @@ class Case:
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize(
     ("loss", "m"),
-    [(losses.SQUARED, 1), (losses.SQUARED, 2), (losses.ROBUST, 2), (losses.LOGISTIC, 1), (losses.SOFTMAX, 3)],
+    [(SQUARED, 1), (SQUARED, 2), (ROBUST, 2), (LOGISTIC, 1), (SOFTMAX, 3)],
 )
 def test_value_and_every_derivative(activation, norm, loss, m):
     case = Case(m=m, norm=norm, activation=activation, loss=loss)
@@ -111,7 +113,7 @@ def test_narrow_units_at_the_edge_of_standardised_data_stay_accurate():
     np.testing.assert_allclose(case.o.basis[0, :4, :40].T, case.basis(case.point)[:, :4], atol=1e-7)
 
 
-@pytest.mark.parametrize(("loss", "m"), [(losses.ROBUST, 1), (losses.LOGISTIC, 1), (losses.SOFTMAX, 3)])
+@pytest.mark.parametrize(("loss", "m"), [(ROBUST, 1), (LOGISTIC, 1), (SOFTMAX, 3)])
 def test_newton_rounds_find_the_best_weights_from_a_wild_start(loss, m):
     from scipy.optimize import minimize
 

@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from rbf_evo.data.dataset import make_dataset
 from rbf_evo.model.arrays import is_table
 from rbf_evo.model.columns import CellWarning, Columns
-from rbf_evo.supervised.data.dataset import make_dataset
 
 pytestmark = pytest.mark.filterwarnings("error")
 JANUARY_31 = datetime(2024, 1, 31, tzinfo=UTC).timestamp()

@@ -6,12 +6,12 @@ from oracle import random_network, slopes_by_differences
 from scipy.special import softmax
 
 from rbf_evo import Ensemble, RBFNetwork, average, load
-from rbf_evo.model.beyond import Beyond
+from rbf_evo.model.extrapolation import Extrapolation
 from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import Target
 from rbf_evo.model.warps import Warp, Warps
 
-BEYOND = Beyond.of([[-1] * 3, [1] * 3], *np.ones((3, 2, 3)), *np.ones((2, 2, 3, 1)))
+BEYOND = Extrapolation([[-1] * 3, [1] * 3], *np.ones((3, 2, 3)), *np.ones((2, 2, 3, 1)))
 WARPED = Scaling(Scaling.identity(3).table, Warps.of({1: Warp.curve(np.r_[0.0, 1], np.r_[1.0, 3], 0)}))
 BENT, FLOORED = (Target(np.zeros(1), np.ones(1), **{name: [0.3]}) for name in ("bend", "floor"))
 

@@ -21,7 +21,7 @@ from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import Target
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "model_v1.json"
-DOCUMENT = file.to_document(load(FIXTURE))
+DOCUMENT = load(FIXTURE).document()
 
 
 def signed(document):
@@ -46,7 +46,7 @@ def test_a_reloaded_network_predicts_the_same_bits(rng, tmp_path, norm):
     loaded = load(tmp_path / "model.json")
     assert_array_equal(loaded.predict(frame), network.predict(frame))
     assert {name: getattr(loaded, name) for name in parts} == parts
-    assert np.ndim(file.to_document(network)["norms"]) == (3 if norm == "full" else 2)
+    assert np.ndim(network.document()["norms"]) == (3 if norm == "full" else 2)
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_reloaded_network_predicts_the_same_bits(rng, tmp_path, norm):
 def test_labels_keep_their_type(rng, labels):
     labels = np.array(labels)
     network = random_network(rng, target=Target(np.zeros(1), np.ones(1), labels, True))
-    loaded = file.from_document(json.loads(json.dumps(file.to_document(network))))
+    loaded = file.from_document(json.loads(json.dumps(network.document())))
     assert_array_equal(loaded.labels, labels, strict=True)
 
 
@@ -77,7 +77,7 @@ def test_predicting_from_an_array_does_not_import_pandas(rng, tmp_path):
 
 def test_whitespace_and_key_order_do_not_count(tmp_path):
     (tmp_path / "model.json").write_text(json.dumps(DOCUMENT, indent=3, sort_keys=True))
-    assert file.to_document(load(tmp_path / "model.json")) == signed(DOCUMENT)
+    assert load(tmp_path / "model.json").document() == signed(DOCUMENT)
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,7 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, content, cause):
 
 def test_the_size_limit_holds_for_reading_and_writing(tmp_path, monkeypatch):
     network = load(FIXTURE)
-    monkeypatch.setattr(file, "MOST_BYTES", 1000)
+    monkeypatch.setattr("rbf_evo.model.document.MOST_BYTES", 1000)
     with pytest.raises(ValueError, match="larger than the limit"):
         load(FIXTURE)
     with pytest.raises(ValueError, match="larger than the limit"):
@@ -116,7 +116,7 @@ def test_damaged_bytes_never_give_another_network(tmp_path_factory, place, patch
     data, path = FIXTURE.read_bytes(), tmp_path_factory.getbasetemp() / "damaged.json"
     path.write_bytes(data[:place] + patch + (b"" if cut else data[place + 1 :]))
     try:
-        assert file.to_document(load(path)) == DOCUMENT
+        assert load(path).document() == DOCUMENT
     except ValueError as error:
         assert str(error).startswith("cannot load")
 

@@ -10,7 +10,7 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 
 import rbf_evo
 from rbf_evo import RBFNetwork
-from rbf_evo.model.file import checksum
+from rbf_evo.model.document import checksum
 from rbf_evo.model.target import Target
 from rbf_evo.model.uncertainty import SCORES, Clusters, Domain, Noise, Uncertainty
 
@@ -40,6 +40,11 @@ def test_the_basis_is_the_units_the_inputs_and_one(rng):
     assert np.array_equal(outputs, network.predict(X))
 
 
+def even_noise(sd, units, inputs):
+    level, weights = np.log(sd), np.zeros((units + inputs + 1, 1))
+    return Noise(weights, np.zeros((1, 1)), level[None], level, level, np.zeros((inputs, 1)), SCORES[:, None])
+
+
 def test_it_expresses_a_gaussian_process(rng):
     X, new, nugget = rng.uniform(-2, 2, (12, 2)), rng.uniform(-4, 4, (50, 2)), 1e-4
     y = np.sin(X).sum(axis=1)
@@ -48,7 +53,7 @@ def test_it_expresses_a_gaussian_process(rng):
     network = RBFNetwork(X, np.ones(12), np.ones((12, 2)), process.alpha_[:, None], target=target)
     factors = np.pad(np.linalg.inv(process.L_), ((0, 0), (0, 3))) / nugget**0.5
     domain = Domain(X.min(axis=0), X.max(axis=0), factors, -np.ones(12), 1 / nugget, 1.0)
-    network.uncertainty = Uncertainty(domain, Noise.constant(np.array([nugget**0.5]), 12, 2))
+    network.uncertainty = Uncertainty(domain, even_noise(np.array([nugget**0.5]), 12, 2))
     mean, sd = process.predict(new, return_std=True)
     assert np.allclose(network.predict(new, return_std=True), (mean, sd))
     for coverage in (0.5, 0.9, 0.999999):
@@ -59,7 +64,7 @@ def test_intervals_pass_through_the_link_and_respect_the_floor(rng):
     target = Target(np.ones(1), np.ones(1), flat=True, bend=np.ones(1), floor=np.array([0.3]))  # y = exp(f)
     network, X = random_network(rng, target=target), rng.normal(size=(200, 3))
     domain = Domain(np.zeros(3), np.zeros(3), np.zeros((1, 9)), np.ones(1), 0.0, 1.0)
-    network.uncertainty = Uncertainty(domain, Noise.constant(np.array([0.2]), 5, 3))
+    network.uncertainty = Uncertainty(domain, even_noise(np.array([0.2]), 5, 3))
     logs = network.outputs(X)[:, 0]
     ends = np.exp(norm.interval(0.8, logs, 0.2))
     assert ends.min() < 0.3
@@ -84,7 +89,7 @@ def test_a_file_whose_uncertainty_does_not_suit_is_refused(rng, tmp_path):
     document = json.loads(path.read_text())
     document["uncertainty"]["noise"]["drift"].pop()
     path.write_text(json.dumps(document | {"checksum": checksum(document)}))
-    with pytest.raises(ValueError, match="'uncertainty' do not suit"):
+    with pytest.raises(ValueError, match="drift has the shape"):
         rbf_evo.load(path)
 
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from rbf_evo import Config, Operator, refine, train
-from rbf_evo.genome.vector import GROUPS
+from rbf_evo.genome.individual import GROUPS
 from rbf_evo.operators.initializer import random_rows
 from rbf_evo.refine.three_steps import overlap_error
 

@@ -9,12 +9,13 @@ from zoneinfo import ZoneInfo, available_timezones
 import numpy as np
 
 from ...kernels.compile import Floats
+from ..arrays import Finite
 
 DAY = 86400.0
 WEEK, YEAR = 7 * DAY, 365.2425 * DAY
 MONDAY = 4 * DAY  # The first of 1970.
 #: Pairs of a time and how far the local clock is ahead of UTC from then on. The first also holds before.
-Clock = tuple[tuple[float, float], ...]
+Clock = tuple[tuple[Finite, Finite], ...]
 
 
 def local(seconds: Floats, clock: Clock) -> Floats:

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...choices import one_of
 from ...kernels.compile import Floats
+from ..arrays import Finite
 from . import spelling
 from .calendar import DAY, MONDAY, WEEK, YEAR, Clock, clock_of, local, shown_periods, zone_of
 from .cells import distinct, kind_of, native, sample, stored_seconds, word_counts
@@ -39,9 +41,9 @@ class Input(NamedTuple):
     """
 
     take: int
-    fill: float
+    fill: Finite
     period: float = 0.0
-    phase: float = 0.0
+    phase: Finite = 0.0
 
     def of(self, times: Floats) -> Floats:
         """An input with a period (n,), at local times (n,)."""
@@ -64,6 +66,14 @@ class Column:
     gaps: int = 0
     day_first: bool | None = None
     clock: Clock = ()
+
+    def check(self) -> None:
+        """Raise a ValueError unless its inputs are of the kinds that it can give."""
+        forms = {(take, 0.0) for take in (IS_MISSING, OLD_MARK, VALUE, *range(len(self.levels)))}
+        if one_of("kind", self.kind, KINDS) == "date":
+            forms |= {(WAVE, DAY), (WHOLE_DAYS, WEEK), (WAVE, YEAR)}
+        if any((it.take, it.period) not in forms for it in self.inputs):
+            raise ValueError(f"the field 'inputs' does not suit a {self.kind} column")
 
     @classmethod
     def fit(cls, name: str, cells: Series) -> Column:

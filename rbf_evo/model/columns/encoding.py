@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.compile import Floats
-from ..arrays import as_rows, is_table
+from ..arrays import Finite, as_rows, is_table
 from .calendar import local
 from .cells import as_pandas
 from .column import IS_MISSING, VALUE, Column
@@ -40,7 +40,7 @@ class Layout:
 
     names: tuple[str, ...]
     roles: tuple[str, ...]
-    spans: tuple[tuple[float, float] | None, ...]
+    spans: tuple[tuple[Finite, Finite] | None, ...]
     has_header: bool
     decimal: str | None
 
@@ -94,6 +94,17 @@ class Columns:
             column.kind in ("number", "flag") and [it.take for it in column.inputs] == [VALUE]
             for column in self.sources
         )
+
+    def check(self, inputs: int) -> None:
+        """Raise a ValueError unless stored columns are sound, and give a network its d `inputs`."""
+        for column in self.sources:
+            column.check()
+        if len(self.owners) != inputs:
+            raise ValueError(f"the columns give {len(self.owners)} inputs, but the network takes {inputs}")
+        if (layout := self.layout) and not len(layout.names) == len(layout.roles) == len(layout.spans):
+            raise ValueError("the layout's names, roles and spans differ in length")
+        if layout and not set(self.names) <= set(layout.names):
+            raise ValueError("the layout lacks some of the columns")
 
     def describe(self) -> list[str]:
         """What `fit` decided, in plain words: a line for each column that is not complete numbers."""

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import Model
 from ..columns import Columns
 from ..labels import plain_labels
 from .c_helpers import definitions
 from .c_steps import Steps, c_type, literal
+from .interface import Interface
 from .program import Program
 
 _FILE = Template("""\
@@ -112,7 +112,7 @@ $real rbf_category(int column, const char *text)
 """
 
 
-def render(model: Model, program: Program, prefix: str | None) -> bytes:
+def render(model: Interface, program: Program, prefix: str | None) -> bytes:
     steps, real, labels = Steps(program), c_type(program.outer), model.labels
     steps.helpers |= {("isnan", real), ("nan", real)}
     tables, texts = dict(steps.tables), {"targets": model.target.names}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base import Model
 from ..labels import plain_labels
+from .interface import Interface
 from .program import Program
 
 try:
@@ -178,7 +178,7 @@ class _Graph:
         return add("Transpose", add("ReduceSumSquare", stretched, axes=[2], keepdims=0))
 
 
-def render(model: Model, program: Program, prefix: str | None) -> bytes:
+def render(model: Interface, program: Program, prefix: str | None) -> bytes:
     graph, outputs = _Graph(program, f"{prefix}_" if prefix else ""), []
     for answer, value in graph.answers.items():
         dtype, width = program.answers[answer].dtype, program.answers[answer].size

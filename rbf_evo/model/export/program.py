@@ -90,6 +90,39 @@ class Program:
             for step in steps:
                 self._try(step)
 
+    def piecewise(self, curves: list[tuple[NDArray[Any], ...]]) -> None:
+        """`point` (n, w) to `curve`, along w curves of quadratic pieces.
+
+        Each has knots (t,) and its heights (t,) there, and for the t + 1 pieces their slopes at the nearest
+        knot below (the first knot, for the first piece) and their coefficients of the square.
+        """
+        size = max(len(knots) for knots, *_ in curves)
+
+        def padded(values: NDArray[Any], before: int) -> NDArray[Any]:
+            return np.pad(values, (before, size + 1 - before - len(values)), "edge")
+
+        starts, heights, slopes, squares = (
+            np.array([padded(curve[part], before) for curve in curves])
+            for part, before in enumerate((1, 1, 0, 0))
+        )
+        slope = "(SLOPES[piece] + along * SQUARES[piece])" if squares.any() else "SLOPES[piece]"
+        self.add(
+            f"""
+            piece = search(KNOTS, point)
+            along = point - STARTS[piece]
+            curve = HEIGHTS[piece] + along * {slope}""",
+            knots=starts[:, 1:],
+            starts=starts.ravel(),
+            heights=heights.ravel(),
+            slopes=slopes.ravel(),
+            squares=squares.ravel(),
+        )
+
+    @property
+    def largest(self) -> float:
+        """A variance that the inner floats hold with room to spare."""
+        return min(1e300, 1e-4 * float(np.finfo(self.inner).max))
+
     def run(self, X: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """Each answer (n, width) for rows (n, columns), computed by NumPy in the program's own floats."""
         scope: dict[str, Any] = self._functions | self.constants

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import bands, labels
-from ..base import Model
+from .. import labels
 from ..columns import Columns, spelling
 from ..uncertainty import SCORES
+from .interface import Interface
 from .program import NUMPY, PRIMITIVES, Program
 
 _CHUNK_CELLS = 2**16
@@ -171,8 +171,8 @@ def outside(X):
 '''
 
 
-def render(model: Model, program: Program, prefix: str | None) -> bytes:
-    target, uncertainty, arrays = model.target, bands.stored(model), dict(program.constants)
+def render(model: Interface, program: Program, prefix: str | None) -> bytes:
+    target, uncertainty, arrays = model.target, model.uncertainty, dict(program.constants)
     constants = [f"TARGETS = {target.names and [str(name) for name in target.names]!a}"]
     constants += _column_constants(model.columns) if model.columns else [f"N_COLUMNS = {program.columns}"]
     reader = _source(spelling) + _TABLE_READER if model.columns else _ARRAY_READER

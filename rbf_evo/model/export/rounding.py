@@ -6,14 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...kernels.compile import Floats
-from .. import bands
-from ..base import Model
+from ...kernels.losses import probabilities
 from ..columns.column import VALUE
-from ..ensemble import members_of
-from ..network import RBFNetwork
 from ..scaling import Scaling
-from ..target import probabilities
-from .parts import metrics, program_of
 from .program import Program
 
 #: The error that an export may have: of the target's spread, of a probability, or of a standard deviation.
@@ -23,9 +18,9 @@ _MARGIN = 3
 _PROBES = 1000
 
 
-def check_rounding(model: Model, program: Program, coverage: float | None) -> None:
+def check_rounding(model: Any, program: Program, coverage: float | None) -> None:
     """Raise a ValueError with the cause unless the program agrees with the model's own answers."""
-    networks = members_of(model)
+    networks = getattr(model, "members", [model])
     all_float32 = program.outer == np.float32
     mixed = 'the precision "mixed", which reads and answers in float64'
     for column in model.columns.sources if model.columns and all_float32 else ():
@@ -39,7 +34,7 @@ def check_rounding(model: Model, program: Program, coverage: float | None) -> No
     if not spoiled:
         return
     answer, error = next(iter(spoiled.items()))
-    if all_float32 and not _spoiled(model, rows, program_of(model, "mixed", coverage).run(X), coverage):
+    if all_float32 and not _spoiled(model, rows, model.program("mixed", coverage).run(X), coverage):
         culprit = _least_precise(model, rows)
         cause = f"{culprit} is too large for how little it varies, or out of range. Use {mixed}"
     elif answer in ("std", "outside"):
@@ -60,11 +55,11 @@ def check_rounding(model: Model, program: Program, coverage: float | None) -> No
     )
 
 
-def _probes(network: RBFNetwork, count: int) -> Floats:
+def _probes(network: Any, count: int) -> Floats:
     """Rows (count, columns) of codes: half on the slopes of the units, half all over the inputs' ranges."""
     rng, d = np.random.default_rng(0), network.n_inputs
     units = rng.integers(network.n_units, size=count)
-    metric = np.abs(metrics(network))
+    metric = np.abs(network.metrics())
     sharpness = np.maximum(metric if metric.ndim == 2 else metric.max(axis=1), 1e-3)[units]
     rows = network.scaling.raw(network.centers[units] + rng.normal(size=(count, d)) / sharpness / d**0.5)
     low, high = _ranges(network)
@@ -85,9 +80,9 @@ def _probes(network: RBFNetwork, count: int) -> Floats:
     return codes
 
 
-def _ranges(network: RBFNetwork) -> tuple[Floats, Floats]:
+def _ranges(network: Any) -> tuple[Floats, Floats]:
     """Each input's low and high (d,) in training, or a guess at them."""
-    if uncertainty := bands.stored(network):
+    if uncertainty := network.valid_uncertainty:
         return uncertainty.domain.low, uncertainty.domain.high
     if network.scaling == Scaling.identity(network.n_inputs):
         return network.centers.min(axis=0) - 1, network.centers.max(axis=0) + 1
@@ -96,7 +91,7 @@ def _ranges(network: RBFNetwork) -> tuple[Floats, Floats]:
 
 
 def _spoiled(
-    model: Model, rows: Floats, answers: dict[str, NDArray[Any]], coverage: float | None
+    model: Any, rows: Floats, answers: dict[str, NDArray[Any]], coverage: float | None
 ) -> dict[str, float]:
     """The error of each answer that is too far from the model's, for numeric rows (n, d)."""
     outputs, errors = model.outputs(rows), {}
@@ -108,16 +103,16 @@ def _spoiled(
             errors["prediction"] = np.max(np.abs(answers["prediction"] - values) / sizes)
         else:
             errors["probabilities"] = np.max(np.abs(answers["probabilities"] - probabilities(outputs)))
-        if coverage is not None and isinstance(model, RBFNetwork):
-            errors["outside"] = np.mean(answers["outside"][:, 0] != bands.outside(model)(rows))
+        if coverage is not None:
+            errors["outside"] = np.mean(answers["outside"][:, 0] != model.outside_rows(rows))
             if "std" in answers:
-                exact = bands.values_and_deviations(model)(rows)[..., 1].reshape(len(rows), -1)
+                exact = model.deviations(rows)[1]
                 errors["std"] = np.max(np.abs(answers["std"] - exact) / np.where(exact > 0, exact, 1))
     limits = TOLERANCE | {"outside": 0.01}
     return {name: float(error) for name, error in errors.items() if not error * _MARGIN <= limits[name]}
 
 
-def _spread(model: Model, values: Floats) -> Floats:
+def _spread(model: Any, values: Floats) -> Floats:
     """The targets' standard deviations (m,) in training, or else those of the values (n, m)."""
     target = model.target
     known = (target.scale != 1) | (target.offset != 0)
@@ -125,7 +120,7 @@ def _spread(model: Model, values: Floats) -> Floats:
     return np.where(spread > 0, spread, np.abs(values).max(axis=0) + np.finfo(float).tiny)
 
 
-def _least_precise(model: Model, rows: Floats) -> str:
+def _least_precise(model: Any, rows: Floats) -> str:
     """The name of the input or target that loses most by being stored as float32."""
     names = model.columns.owners if model.columns else range(rows.shape[1])
     cells = np.column_stack(
@@ -137,7 +132,7 @@ def _least_precise(model: Model, rows: Floats) -> str:
     return f"input {names[worst]!r}" if worst < len(names) else "the target"
 
 
-def _cancelling(network: RBFNetwork, rows: Floats) -> float:
+def _cancelling(network: Any, rows: Floats) -> float:
     """How many times larger the units' terms are than the outputs."""
     basis, outputs = network.basis(rows)
     terms = np.abs(basis[:, : network.n_units]) @ np.abs(network.weights)

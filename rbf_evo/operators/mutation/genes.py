@@ -7,7 +7,7 @@ from ...genome.individual import Individual, Shrinkage
 from ...genome.kit import Kit, usual_width
 from ...model.scaling import Scaling
 from ...model.warps import Warps
-from ...supervised.fitting.problem import Problem
+from ...problems.problem import Problem
 
 
 def change_norm(individual: Individual, *, rng: Generator, problem: Kit) -> tuple[Individual]:
@@ -31,7 +31,7 @@ def change_shrinkage(individual: Individual, *, rng: Generator, step: float = 0.
 def change_curves(
     individual: Individual, *, rng: Generator, problem: Kit, rate: float = 0.5
 ) -> tuple[Individual]:
-    """Take away the curves of a share `rate` of the inputs, or give them fresh ones at another `ranks`."""
+    """Take away the curves of a fraction `rate` of the inputs, or give them fresh ones at another `ranks`."""
     own, used = individual.scaling, individual.used_inputs
     chosen = rng.permutation(used)[: max(1, round(rate * len(used)))].tolist()
     if len(own.warps) > len(own.warps.coded_inputs) and rng.random() < 0.4:

@@ -10,7 +10,7 @@ from ...genome.individual import Individual
 def move_centers(
     individual: Individual, *, rng: Generator, step: float = 0.3, rate: float = 0.2
 ) -> tuple[Individual]:
-    """Move a share `rate` of the centres by about `step` widths."""
+    """Move a fraction `rate` of the centres by about `step` widths."""
     units, d = _some_units(individual, rng, rate), individual.n_inputs
     reach = individual.widths[units, None].clip(max=d**0.5) / d**0.5
     individual.centers[units] += step * reach * rng.normal(size=(len(units), d))
@@ -72,6 +72,13 @@ def ordered_additive(
     inside = (borders[:-1] < individual.centers[:, 0]) & (individual.centers[:, 0] < borders[1:])
     individual.centers[:, 0] = np.where(inside, individual.centers[:, 0], before)
     individual.canonicalize()
+    return (individual,)
+
+
+def shake(individual: Individual, *, rng: Generator, step: float = 0.1) -> tuple[Individual]:
+    """Add noise to all weights, the linear term and the bias, of a size that is log-normal around `step`."""
+    vector = individual.to_vector("weights")
+    individual.set_vector(vector + step * rng.lognormal() * rng.normal(size=len(vector)), "weights")
     return (individual,)
 
 

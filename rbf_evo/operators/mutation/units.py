@@ -85,7 +85,7 @@ def renew_units(
     by `step`.
 
     What was learned of the inputs stays, and what was learned of the noise goes. The child errs
-    differently from its parent, which is what a committee needs.
+    differently from its parent, which is what a stack needs.
     """
     problem.hold(individual)
     factors, size = individual.factors(), individual.n_units

@@ -20,10 +20,9 @@ from oracle import NORMS, random_network
 from samples import QUICK
 
 from rbf_evo import evolve, load
-from rbf_evo.kernels.activations import FORMULAS
+from rbf_evo.kernels.activations import ACTIVATIONS
 from rbf_evo.model.columns import Columns
-from rbf_evo.model.export import FORMATS, parts
-from rbf_evo.model.file import to_document
+from rbf_evo.model.export.formats import FORMATS
 from rbf_evo.model.labels import plain_labels
 from rbf_evo.model.scaling import Scaling
 from rbf_evo.model.target import Target
@@ -42,7 +41,7 @@ def hard_rows(rng):
     return scaling, np.vstack([X, -X[:3], 1e100 * X[:3]])
 
 
-@pytest.mark.parametrize("activation", FORMULAS)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("norm", NORMS)
 @pytest.mark.parametrize("to", FORMATS)
 def test_regression_matches_predict(rng, tmp_path, to, norm, activation):
@@ -245,15 +244,6 @@ def test_fitted_networks_export(rng, tmp_path, task):
     for to, run in RUNNERS.items():
         X = frame if to == "python" else codes_of(frame, network.columns)
         check(run(network, tmp_path, X, **options), network, frame, within=1e-6, **options)
-
-
-def test_a_part_that_the_exports_do_not_know_is_refused(rng, tmp_path, monkeypatch):
-    network = random_network(rng)
-    document = to_document(network)
-    document["target"]["ceiling"] = [1.0]
-    monkeypatch.setattr(parts, "to_document", lambda model: document)
-    with pytest.raises(ValueError, match="do not know its 'target.ceiling'"):
-        network.export(tmp_path / "net", "c")
 
 
 @pytest.mark.parametrize(

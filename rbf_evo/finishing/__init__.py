@@ -1,0 +1,1 @@
+"""From the hall of fame to the networks that the user gets: stack, distil, extrapolate, calibrate."""

@@ -1,0 +1,1 @@
+"""From a problem and a config to a `Search`: what the open settings become, and how a run is concluded."""

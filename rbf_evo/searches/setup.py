@@ -1,0 +1,190 @@
+"""From the caller's data and config to a search."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset, Rows, make_dataset
+from ..data.frame import Frame
+from ..data.splits import FOLDS, make_folds
+from ..genome.individual import NORMS
+from ..kernels import losses
+from ..kernels.activations import ACTIVATIONS
+from ..kernels.distances import feature_count
+from ..kernels.warmup import warm_up
+from ..kriging.forms import is_affordable
+from ..problems.inputs import Inputs
+from ..problems.problem import Problem
+from ..runtime.memory import usable_memory
+from ..runtime.randomness import stream
+from ..settings.config import LEAVE_ONE_OUT, MOST_UNITS, Config
+from . import defaults
+from .supervised import SupervisedSearch
+
+#: Past this many inputs no full norms are tried: their cost grows with d², and their use does not.
+_MOST_INPUTS_FOR_FULL_NORMS = 24
+_MOST_ROWS_LEFT_OUT = 2000
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    config: Config,
+    seed: int,
+    target_error: float | None = None,
+    most_folds: int = FOLDS,
+    frame: Frame | None = None,
+    **extras: Any,
+) -> SupervisedSearch:
+    """Check the data and the config against each other, and settle it. `extras` go to `make_dataset`."""
+    config = defaults.before_reading(config)
+    data = make_dataset(
+        X,
+        y,
+        config.task,
+        warp=config.scaling == "robust",
+        set_aside=bool(config.set_aside),
+        robust_loss=config.loss == "robust",
+        frame=frame,
+        **extras,
+    )
+    (n, d), config = data.rows.X.shape, config.settle(task=data.task)
+    if frame and frame.leave_one_out:  # A resumed run stays what it was.
+        config = config.settle(validation=LEAVE_ONE_OUT)
+    most_folds = 1 if defaults.returns_what_it_judged(config) else most_folds
+    splits = make_folds(data, config.validation, config.search_rows, stream(seed), most_folds)
+    splits = frame.splits_for(splits, n) if frame else splits
+    config, kriges = _with_kriging(config, data, splits)
+    evidence = data.rows.evidence
+    if not splits and config.validation is None and data.task == "classification":
+        evidence = max(evidence, data.rows.weights.sum())  # In a table of cases, every repeat counts.
+    free = defaults.has_free_genes(config, bool(splits))
+    inputs = Inputs.of(data.rows, data.scaling, data.columns)
+    whole = Problem(
+        rows=data.rows,
+        inputs=inputs,
+        scaling=inputs.first_scaling,
+        curved=free and config.scaling == "robust",
+        other_activations=tuple(name for name, it in ACTIVATIONS.items() if it.decays)
+        * (free and config.activation is None),
+        other_losses=_other_losses(data) if free and config.loss is None else {},
+        target=data.target,
+        columns=data.columns,
+        loss=_loss(config.loss, data),
+        min_units=config.unit_range[0],
+        max_units=config.unit_range[1],
+        kriges=kriges,
+        norms=(config.norm,) if config.norm else NORMS[: 3 if 1 < d <= _MOST_INPUTS_FOR_FULL_NORMS else 2],
+        activation=config.activation or "gaussian",
+        bias=config.bias,
+        linear=config.linear,
+        regularization=config.regularization,
+        depth=defaults.depth(config, bool(splits)),
+        evidence=evidence,
+        calibrated=bool(splits),
+        target_error=None if splits else target_error,
+    )
+    if config.validation == LEAVE_ONE_OUT:
+        most = config.unit_range[1] if config.units else MOST_UNITS
+        whole = replace(whole, guide=whole.design(), max_units_on_rows=most)
+
+    def on(rows: Rows, held: Rows | None = None) -> Problem:
+        # One heavy row must not decide a fold's score.
+        validation = held and Rows(held.X, held.Y, held.tempered_weights)
+        own = replace(inputs, rows=rows)
+        return replace(
+            whole,
+            rows=rows,
+            inputs=own,
+            scaling=own.first_scaling,
+            validation=validation,
+            evidence=rows.evidence,
+            calibrated=not held,
+        )
+
+    used = np.sort(np.concatenate(splits[0])) if splits else np.arange(n)
+    pooled = whole if len(used) == n else on(data.rows[used])
+    config = defaults.for_rows(config, pooled, bool(splits), target_error is not None)
+    _check_memory(config, whole, max(1, len(splits)))
+    warm_up()
+    return SupervisedSearch(
+        config=config,
+        seed=seed,
+        folds=[on(data.rows[train], data.rows[held]) for train, held in splits] or [whole],
+        pooled=pooled,
+        patience=defaults.patience_for_rows(config, bool(splits)),
+        validated=bool(splits),
+        data=data,
+        splits=splits,
+        whole=whole,
+    )
+
+
+def _with_kriging(config: Config, data: Dataset, splits: list[Any]) -> tuple[Config, bool]:
+    """The config with its `validation` and `units` settled, and whether kriging networks take part.
+
+    They do wherever the settings allow such a network and its cost is bearable, or leave-one-out validation
+    asks for them. That lets one of them have a unit on every row, so an open `units` stays open.
+    """
+    (n, d), asked = data.rows.X.shape, config.validation == LEAVE_ONE_OUT
+    for_kriging = {
+        "is for regression": data.target.labels is None,
+        "needs a target that varies in every fold": bool(splits)
+        and all(len(train) > 3 and np.ptp(data.rows.Y[train], axis=0).any() for train, _ in splits),
+        "needs loss='squared'": config.loss in (None, "squared"),
+        "needs the bias and the linear term": config.bias and config.linear,
+        "needs a norm that is diagonal or full": config.norm != "euclidean",
+        "needs an activation that decays": ACTIVATIONS[config.activation or "gaussian"].decays,
+    }
+    for_leaving_out = {
+        "cannot keep groups or validation_data apart": not (data.grouped or data.held_out.any()),
+        f"takes {_MOST_ROWS_LEFT_OUT:,} distinct rows at most": n <= _MOST_ROWS_LEFT_OUT,
+    }
+    unmet = [need for need, met in (for_leaving_out | for_kriging).items() if not met]
+    if asked and unmet:
+        raise ValueError(f"validation={LEAVE_ONE_OUT!r} {unmet[0]}")
+    kriges = asked or (
+        all(for_kriging.values()) and bool(config.refine) and is_affordable(len(splits[0][0]), d)
+    )
+    if kriges and not unmet and not defaults.returns_what_it_judged(config):
+        config = config.settle(validation=LEAVE_ONE_OUT)
+    return config if config.validation == LEAVE_ONE_OUT else config.settle(units=config.unit_range), kriges
+
+
+def _loss(name: str | None, data: Dataset) -> losses.Loss:
+    if data.target.labels is None:
+        return losses.SETTINGS[name or "squared"]
+    if name not in (None, "squared"):
+        raise ValueError(f"loss={name!r} is for regression, and this is classification")
+    return losses.Logistic() if len(data.target.labels) == 2 else losses.Softmax()
+
+
+def _other_losses(data: Dataset) -> dict[str, losses.Loss]:
+    """The losses that an individual may train on instead, by the values of its gene `loss`."""
+    if data.target.labels is not None:
+        return {}
+    linked = losses.Logarithmic.suiting(data.rows.Y)
+    return {"robust": losses.SETTINGS["robust"]} | ({"logarithmic": linked} if linked else {})
+
+
+def _check_memory(config: Config, problem: Problem, folds: int) -> None:
+    """Refuse at once a search that cannot fit."""
+    (n, d), m, h = problem.rows.X.shape, problem.rows.Y.shape[1], problem.max_units
+    full = "full" in problem.norms
+    norm = d * d if full else d
+    kept = config.islands * (2 * config.population + config.offspring) * folds
+    needs = {
+        "units, population or islands" + (", or norm='diagonal'" if full else ""): (kept + 40)
+        * h
+        * (norm + d + m)
+        + 128 * feature_count(d, norm // 2),
+        "units or fewer inputs": 4 * (3 * h + min(d, n)) ** 2,
+        "rows": n * (4 * d + 4 * m),
+    }
+    needed, limit = 8 * sum(needs.values()), usable_memory()
+    if needed > limit:
+        raise MemoryError(
+            f"this search needs about {needed / 1e9:,.0f} GB of memory, and there are {limit / 1e9:,.0f} GB: "
+            f"use fewer {max(needs, key=needs.__getitem__)}"
+        )

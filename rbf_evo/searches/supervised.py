@@ -1,0 +1,144 @@
+"""A search on rows of data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from ..data.dataset import Dataset, Indices
+from ..data.frame import Frame
+from ..evolution.ending import refined
+from ..evolution.result import FrontRow
+from ..evolution.search import Search
+from ..evolution.state import Finalist
+from ..finishing.account import Account, account_of
+from ..finishing.calibration import calibrate
+from ..finishing.extrapolation import Extrapolator
+from ..genome.fitness import with_size
+from ..genome.individual import Individual
+from ..kriging.process import Process
+from ..model.network import RBFNetwork
+from ..problems.kriged import kernel_of
+from ..problems.problem import Problem
+from ..problems.validation import Validation
+from ..runtime.workers import open_workers
+
+_MOSTLY_NOISE = 0.75
+_CHUNK_CELLS = 2**20
+_BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
+#: The chosen network is calibrated on at most this many rows, and the smaller ones on this many.
+_CALIBRATION_ROWS = 10_000, 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SupervisedSearch(Search):
+    """`splits` are as in `Validation`. `whole` is all rows, of which `pooled` may be a sample."""
+
+    data: Dataset
+    splits: list[tuple[Indices, Indices]]
+    folds: list[Problem]  # type: ignore[assignment]
+    pooled: Problem
+    whole: Problem
+
+    def identity(self) -> dict[str, Any]:
+        return {**self.data.summary(), "hashes": self.data.hashes}
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(
+            self.data.columns,
+            self.data.scaling,
+            self.data.target,
+            self.splits,
+            self.data.outliers,
+            bool(self.whole.guide),
+        )
+
+    @property
+    def is_brief(self) -> bool:
+        # How long a user's own code takes is unknown. Either way the result is the same.
+        ours = all(it.built_in for it in self.operators["refine"] + self.operators["fitness"])
+        depth, fold = self.config.depth if self.operators["refine"] else 1, self.folds[0]
+        return (
+            ours
+            and depth * fold.cost_of_step(fold.max_units, fold.norms[-1], fold.rows.X.shape[1]) < _BRIEF_WORK
+        )
+
+    @cached_property
+    def validation(self) -> Validation:
+        return Validation(self.data, self.splits, self.folds)
+
+    @cached_property
+    def _extrapolator(self) -> Extrapolator:
+        return Extrapolator(self.data)
+
+    def on_all_rows(self, finalist: Finalist, rng: Generator) -> Finalist:
+        """After a search on a sample, refine on all rows. It runs here, as the workers have the sample
+        alone."""
+        if self.pooled is self.whole:
+            return finalist
+        # On a copy of the problem, so that its tiles are freed on return.
+        problem = replace(self.whole, scaling=finalist.network.scaling, own_warps=False, kriges=False)
+        task = finalist.network, -(-self.config.depth // 2), rng, problem
+        with open_workers(1, self.evaluator, self.halt) as here:
+            return finalist._replace(network=here.run(refined, [task])[0])
+
+    def extrapolated(self, network: RBFNetwork, error: float | None = None) -> RBFNetwork:
+        """A finished network with its behaviour past the rows. `error` is its validation error."""
+        if self.config.extrapolation == "trend":
+            self._extrapolator.apply(network, error)
+        return network
+
+    def row(self, finalist: Finalist) -> FrontRow:
+        network, weights = finalist
+        network = network.as_network() if isinstance(network, Individual) else network.with_arrays()
+        # A remote worker's network comes with copies of these.
+        network.target, network.columns = (
+            replace(self.data.target, bend=network.target.bend),
+            self.data.columns,
+        )
+        candidate = max(weights, key=weights.__getitem__)
+        objectives, error = candidate.objectives, candidate.error if self.validated else None
+        if len(weights) > 1:
+            joint, error = self.whole.score_of(self.validation.outputs(weights), self.validation.rows)
+            objectives = objectives if self.config.has_own_fitness else (joint,)
+        self.extrapolated(network, error)
+        return FrontRow(network, self._training_error(network), error, with_size(objectives, network.n_units))
+
+    def conclude(self, finalists: list[Finalist]) -> tuple[list[FrontRow], Account]:
+        rows = [self.row(finalist) for finalist in finalists]
+        for finalist, (network, *_) in zip(finalists, rows, strict=True):
+            made, weights = finalist
+            refitted = not any(made == candidate.lead for candidate in weights)
+            held = self.validation.outputs(weights, refitted) if self.validated else None
+            process, most_rows = (
+                self._process(finalist) if refitted else None,
+                _CALIBRATION_ROWS[finalist is not finalists[-1]],
+            )
+            network.uncertainty = calibrate(network, self.validation, held, process, most_rows)
+        return rows, account_of(network, self.validation, held, process)
+
+    def _process(self, finalist: Finalist) -> Process | None:
+        """The Gaussian process on all rows that the network is the mean of, or mostly follows. None also if
+        a left-out row's variance is mostly noise: then the errors tell more than the kernel does."""
+        made, weights = finalist
+        kernel = kernel_of(made) if isinstance(made, Individual) else None
+        kriged = {it: weight for it, weight in weights.items() if kernel_of(it.lead)}
+        if kernel is None and sum(kriged.values()) > 0.5:
+            kernel = max(kriged, key=kriged.__getitem__).lead.kernel
+        if not (kernel and self.whole.kriging and self.pooled is self.whole):
+            return None
+        process = self.whole.kriging.process(kernel)
+        return process if np.median(process.noises / process.left_out_variances) < _MOSTLY_NOISE else None
+
+    def _training_error(self, network: RBFNetwork) -> float:
+        """On all rows, a part at a time so that memory does not grow with them."""
+        rows, target = self.data.rows, self.data.target
+        step = max(1, _CHUNK_CELLS // rows.Y.shape[1])
+        parts = [rows[start : start + step] for start in range(0, len(rows), step)]
+        errors = [
+            self.whole.score_of(network.target.carry(network.outputs(it.X), target), it).error for it in parts
+        ]
+        return self.whole.loss.pool_errors(errors, [it.weights.sum() for it in parts])

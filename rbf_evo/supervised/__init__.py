@@ -1,1 +1,0 @@
-"""A search on rows of data. `setup.prepare` builds one."""

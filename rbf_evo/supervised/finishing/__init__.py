@@ -1,1 +1,0 @@
-"""After the search: the committee and its student, the trend past the rows, uncertainty and the account."""
