@@ -20,6 +20,8 @@ _MOST_LINES, _MOST_POINTS = 20, 3000
 _BASELINE_ROWS = 8000
 #: No probability counts as lower, or one sure mistake would decide a log loss.
 _LEAST_CHANCE = 1e-6
+#: One wild held-out row can widen all intervals, so an error is at most this many times what a process expects.
+_MOST_OVER_PROCESS = 3.0
 
 
 class Quality(NamedTuple):
@@ -54,8 +56,8 @@ class Quality(NamedTuple):
 class Account:
     """The `network` beside a `linear` model and a `constant`, all judged on the same `rows`.
 
-    If those were `held_out`, the network's errors are what to expect on new rows. `names` are the
-    outputs' or the classes'. For pictures, `actual` and `predicted` are a sample of those rows'
+    If `is_forecast`, the network's errors are what to expect on new rows: these were `held_out`, or repeat
+    a few cases. `names` are the outputs' or the classes'. For pictures, `actual` and `predicted` are a sample of those rows'
     values (v, m), or of their one-hot classes and probabilities.
     """
 
@@ -64,14 +66,15 @@ class Account:
     constant: Quality
     rows: int
     held_out: bool
+    is_forecast: bool
     names: list[str]
     actual: Floats
     predicted: Floats
 
     @property
     def error(self) -> float | None:
-        """The RMSE or error rate to plan with, or None if no rows were held out."""
-        return self.network.error if self.held_out else None
+        """The RMSE or error rate to plan with, or None if the rows say nothing of it."""
+        return self.network.error if self.is_forecast else None
 
     @property
     def is_classification(self) -> bool:
@@ -81,7 +84,7 @@ class Account:
         return "\n".join([self.headline(), table(self.lines(_MOST_LINES)), *self.warnings()])
 
     def headline(self) -> str:
-        if not self.held_out:
+        if not self.is_forecast:
             return "No rows were held out, so these figures say nothing of new rows."
         error, _, log_loss = self.network
         if log_loss is not None:
@@ -129,10 +132,10 @@ def figure(value: float) -> str:
 
 
 def account_of(
-    network: RBFNetwork, validation: Validation, held: Floats | None, process: Process | None
+    network: RBFNetwork, validation: Validation, held: Floats | None, process: Process | None, of_cases: bool
 ) -> Account:
     """`held` (v, m) are its candidates' outputs for the validation's rows, if there are any, and `process` is
-    the one that it follows, if any."""
+    the one that it follows, if any. `of_cases` says that new rows will repeat the inputs of these."""
     data = validation.data
     rows, target = data.rows, replace(data.target, floor=network.target.floor)
     splits = validation.splits or [(thinned(np.arange(len(rows)), _BASELINE_ROWS),) * 2]
@@ -161,22 +164,34 @@ def account_of(
         judge(actual, it, weights)
         for it in (predicted, unit * solve(inputs, *given), unit * baselines.constant(*given))
     )
+    count, cases = max(len(rows), round(rows.weights.sum())), data.groups.max() + 1
+    repeated = bool(of_cases and count > cases)
     if process:
-        # Leaving out an outer row means extrapolating, so those errors overstate a smooth function's. The
-        # process's own are too small, as its kernel was fitted to these rows. The truth lies about halfway.
-        own = np.sqrt(process.expected_squares(float(np.median(process.noises)))) * data.target.scale
-        ours = Quality.of_parts(np.sqrt(ours.parts) * np.sqrt(own))
-    if held is not None:
+        ours = Quality.of_parts(_expected_between_rows(network, process))
+    elif held is not None:
         ours = _expected(ours, len(places), validation.selection_bias)
+    elif repeated:  # Akaike's final prediction error, as no network can fit more than a mean for each case.
+        ours = _expected(ours, count, ((count + cases) / (count - cases)) ** 0.5)
     shown = thinned(np.arange(len(places)), _MOST_POINTS)
-    return Account(
-        ours, linear, constant, len(places), held is not None, names, actual[shown], predicted[shown]
-    )
+    kind = held is not None, held is not None or repeated
+    return Account(ours, linear, constant, len(places), *kind, names, actual[shown], predicted[shown])
 
 
 def _expected(held: Quality, rows: int, factor: float) -> Quality:
-    """On new rows, from the figures on the held-out rows that picked the winners."""
+    """On new rows, from the figures on `rows` that had a say in the network and flatter it by `factor`."""
     if held.log_loss is None:
         return Quality.of_parts(factor * held.parts)
     # No mistake in a few rows does not mean that there will be none.
     return Quality(min(max(factor * held.error, 0.5 / rows), 1), held.parts, factor * held.log_loss)
+
+
+def _expected_between_rows(network: RBFNetwork, process: Process) -> Floats:
+    """The RMSE (m,) that the network's calibrated standard deviations give at new rows.
+
+    The held-out errors themselves overstate a smooth function's, as leaving out an outer row means
+    extrapolating.
+    """
+    design = process.design
+    deviations = network.deviations(design.checks)[1]
+    own = np.sqrt(process.expected_squares(float(np.median(process.noises)))) * design.target.scale
+    return np.minimum(np.hypot.reduce(deviations) / len(deviations) ** 0.5, _MOST_OVER_PROCESS * own)

@@ -118,7 +118,8 @@ class SupervisedSearch(Search):
                 _CALIBRATION_ROWS[finalist is not finalists[-1]],
             )
             network.uncertainty = calibrate(network, self.validation, held, process, most_rows)
-        return rows, account_of(network, self.validation, held, process)
+        of_cases = not self.validated and self.config.validation is None
+        return rows, account_of(network, self.validation, held, process, of_cases)
 
     def _process(self, finalist: Finalist) -> Process | None:
         """The Gaussian process on all rows that the network is the mean of, or mostly follows. None also if
