@@ -110,7 +110,7 @@ class RBFRegressor(RegressorMixin, _RBFEstimator):
         return self.network_.predict(self._checked(X, reset=False), return_std=True)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """The low and high ends, shaped like `predict`, that hold this share of new observations."""
+        """The low and high ends, shaped like `predict`, that hold this fraction of new observations."""
         check_is_fitted(self, "network_")
         return self.network_.predict_interval(self._checked(X, reset=False), coverage)
 

@@ -76,5 +76,5 @@ def test_the_paper_comparison_prints_its_table_and_draws_its_figure(tmp_path):
 
 def test_sampling_by_expected_improvement_lowers_branins_function():
     script = runpy.run_path(str(ROOT / "scripts" / "next_sample.py"))
-    values = script["minimise"](0, first=15, more=6)
-    assert script["OPTIMUM"] <= values[15:].min() < min(values[:15].min(), 1)
+    values = script["minimise"](0)
+    assert script["OPTIMUM"] <= values.min() < script["OPTIMUM"] + 0.01 < values[:10].min()

@@ -121,7 +121,8 @@ def test_several_objectives_are_drawn_against_each_other(ax):
 def test_held_out_predictions_are_not_those_of_the_last_fit(result, ax):
     actual, predicted = np.array(sorted(plot.held_out(result, ax=ax).collections[0].get_offsets().tolist())).T
     assert actual == pytest.approx(np.sort(y))
-    assert np.abs(predicted - actual).mean() > np.abs(result.best.predict(X) - y).mean()
+    assert sorted(predicted) == sorted(result.account.predicted[:, 0])
+    assert np.square(predicted - actual).mean() > np.square(result.best.predict(X) - y).mean()
     misses = plot.residuals(result, ax=ax).collections[1].get_offsets()[:, 1]
     assert sorted(misses) == pytest.approx(sorted(actual - predicted))
 

@@ -54,12 +54,12 @@ def answers(network: Model, X: Any, std: bool, coverage: float | None) -> list[t
                 network.target.names or unnamed, values.reshape(len(X), count).T, strict=True
             )
         ]
-    shares = network.predict_proba(X)
+    chances = network.predict_proba(X)
     names = [
         *(network.target.names or ["prediction"]),
         *(f"probability_{it}" for it in network.labels.tolist()),
     ]
-    return list(zip(names, [network.labels.astype(object)[shares.argmax(axis=1)], *shares.T], strict=True))
+    return list(zip(names, [network.labels.astype(object)[chances.argmax(axis=1)], *chances.T], strict=True))
 
 
 def read_rows(arguments: Namespace, network: Model) -> Any:

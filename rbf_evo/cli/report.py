@@ -56,15 +56,15 @@ def pictures(result: Result, data: TrainingData) -> Pictures | None:
     if len(X) > 1:
         about = "How much the answers change when an input is taken from another row."
         inputs.append((about, partial(plot.influence, network, X)))
-        main = [(name, share) for name, share in network.influence(X).items() if share >= 0.005]
+        main = [(name, part) for name, part in network.influence(X).items() if part >= 0.005]
         on_all = " on all targets" * (len(outputs) > 1)
         curves = [
             (
-                f"{name}: {share:.0%} of the influence{on_all}",
+                f"{name}: {part:.0%} of the influence{on_all}",
                 partial(plot.response, network, X, name, output=output),
             )
             for output in outputs
-            for name, share in main[: _MOST_CURVES if len(outputs) < 3 else _MOST_CURVES // 2]
+            for name, part in main[: _MOST_CURVES if len(outputs) < 3 else _MOST_CURVES // 2]
         ]
     if network.n_inputs == len(X.columns) == 2:
         about = "The network's answers, its units' ellipses and the rows."
@@ -115,7 +115,7 @@ def page(name: str, result: Result, data: TrainingData, toml: str, drawn: Pictur
     if account.held_out:
         measures += (
             " Each held-out row was predicted by a version of the model that was fitted without it. The "
-            "network's errors allow for the search having picked its luckiest candidates."
+            "network's errors allow for the search having picked its best candidates on them."
         )
     bands = " The band holds 90% of new observations." * (network.labels is None)
     curves = (

@@ -22,8 +22,8 @@ def run(arguments: Namespace) -> None:
     if arguments.data:
         from .predict import read_rows  # It needs pandas, which the rest does not.
 
-        shares = network.influence(read_rows(arguments, network))
-        lines += ["", "influence", *(f"{share:9.1%}  {name!r}" for name, share in shares.items())]
+        influence = network.influence(read_rows(arguments, network))
+        lines += ["", "influence", *(f"{part:9.1%}  {name!r}" for name, part in influence.items())]
     print("\n".join(lines))
 
 

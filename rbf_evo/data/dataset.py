@@ -62,8 +62,8 @@ class Dataset:
     a run; checkpoints rely on that order. Rows with one value of `groups` (n,) stay on one side of a
     split; `grouped` says that the caller gave some. `held_out` (n,) marks the caller's own validation rows.
 
-    `isolated` (n,) marks the rows that must never be held out. `outliers` is the verdict on the distinct rows,
-    before any were set aside.
+    `isolated` (n,) marks the rows that must never be held out. `outliers` is the verdict on the distinct
+    rows, before any were set aside.
     """
 
     rows: Rows

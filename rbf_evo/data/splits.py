@@ -20,7 +20,8 @@ def make_folds(
     """Pairs of training and validation rows; none if the search is to be scored on its training rows.
 
     `validation` is 0, a fraction of the rows, a number of folds, "leave_one_out" for folds that hold out
-    every row, or None to choose by the size of the data. The last two give up to `most_folds`. Folds hold about `most_rows` rows at most.
+    every row, or None to choose by the size of the data. The last two give up to `most_folds`. Folds hold
+    about `most_rows` rows at most.
     """
     every_row = isinstance(validation, str)
     validation = None if every_row else validation

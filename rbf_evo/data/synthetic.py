@@ -19,12 +19,10 @@ def synthetic_rows(X: Floats, scaling: Scaling, count: int, rng: Generator) -> F
     which = np.arange(count) % len(Z)
     others = Z[nearest[which, rng.integers(reach, size=(2, count))]]
     moves = (rng.normal(0, 0.5, (2, count, 1)) * (others - Z[which])).sum(axis=0)
+    # Reflected into the rows' box: outside it a teacher may answer wildly, and a student would spend units
+    # there.
+    margin = np.ptp(Z, axis=0) / len(Z)
+    low, high, moved = Z.min(axis=0) - margin, Z.max(axis=0) + margin, Z[which] + moves
+    moved = (2 * moved.clip(low, high) - moved).clip(low, high)
     # The nudge keeps a row that drew itself, or one of flags alone, from coming back as it is.
-    low, high = Z.min(axis=0), Z.max(axis=0)
-    margin = (high - low) / len(Z)
-    moved = Z[which] + moves
-    moved = np.where(moved < low - margin, 2 * (low - margin) - moved, moved)
-    moved = np.where(moved > high + margin, 2 * (high + margin) - moved, moved).clip(
-        low - margin, high + margin
-    )
     return scaling.raw(moved + 0.01 * rng.normal(size=moves.shape))

@@ -38,7 +38,8 @@ class Ending:
         return self._candidates.get(id(individual)) or self._candidates[id(self.individuals[0])]
 
     def affordable(self, cost: float, allowance: tuple[float, float, float]) -> int:
-        """The depth, at `cost` a step, for an allowance: a fraction of `work`, and the least and most depths."""
+        """The depth, at `cost` a step, for an allowance: a fraction of `work`, and the least and most
+        depths."""
         fraction, least, most = allowance
         depth = self.search.pooled.depth
         return math.ceil(min(max(fraction * self.work / cost, least * depth), most * depth))
@@ -81,7 +82,8 @@ def finish(
     target_error: float | None = None,
     evaluations: float = inf,
 ) -> list[Finalist]:
-    """Run the finisher on the hall of fame, which is ranked best first. The last finalist is the chosen one."""
+    """Run the finisher on the hall of fame, which is ranked best first. The last finalist is the chosen
+    one."""
     if target_error is not None:
         # A candidate that misses the target must not be chosen over one that meets it.
         hall_of_fame = hall_of_fame[

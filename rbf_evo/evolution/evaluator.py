@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
     evaluations: int
 
 
-class Verdict(NamedTuple):
+class Evaluation(NamedTuple):
     """One call of the fitness: its value, and any raw rows (k, d) that it says it `asked` about."""
 
     objectives: tuple[float, ...]
@@ -71,11 +71,11 @@ class Evaluator:
         """The calls of the fitness that are set aside for refining: `depth` for each refiner's run."""
         return rounds * self.pooled.depth * sum("fitness" in it.wants for it in self.refiners)
 
-    def judge(self, problem: Kit | int, individual: Individual, seed: int) -> Verdict:
+    def judge(self, problem: Kit | int, individual: Individual, seed: int) -> Evaluation:
         """The fitness on a problem, or on the fold of that number, with the seed's random numbers."""
         problem, individual = self.folds[problem] if isinstance(problem, int) else problem, copy(individual)
         objectives = objectives_of(self.fitness, individual, default_rng(seed), problem)
-        return Verdict(objectives, vars(individual).get("asked"))
+        return Evaluation(objectives, vars(individual).get("asked"))
 
     def refine(
         self, individual: Individual, rng: Generator, problem: Kit | None = None, evaluations: float = inf
@@ -172,9 +172,9 @@ class _Counted:
         return self.run([(individual, self.seed) for individual in individuals])
 
     def run(self, trials: list[tuple[Individual, int]]) -> list[tuple[float, ...]]:
-        verdicts = self.workers.run(Evaluator.judge, [(self.problem, *trial) for trial in trials])
-        self.asked = [*self.asked, *(it.asked for it in verdicts if it.asked is not None)][-_LAST_CALLS:]
-        return [it.objectives for it in verdicts]
+        evaluations = self.workers.run(Evaluator.judge, [(self.problem, *trial) for trial in trials])
+        self.asked = [*self.asked, *(it.asked for it in evaluations if it.asked is not None)][-_LAST_CALLS:]
+        return [it.objectives for it in evaluations]
 
     def tell(self, individual: Individual, problem: Kit) -> None:
         """Pass on where the latest calls have asked."""

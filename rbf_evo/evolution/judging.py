@@ -95,9 +95,11 @@ def _judged_again(
 
 
 def _judged(candidates: list[Candidate], seeds: tuple[int, ...], workers: Workers) -> list[Candidate]:
-    verdicts = iter(workers.run(Evaluator.judge, [(0, it.lead, seed) for it in candidates for seed in seeds]))
+    evaluations = iter(
+        workers.run(Evaluator.judge, [(0, it.lead, seed) for it in candidates for seed in seeds])
+    )
     judged = []
     for candidate in candidates:
-        values = mean_objectives([next(verdicts).objectives for _ in seeds], len(candidate.objectives))
+        values = mean_objectives([next(evaluations).objectives for _ in seeds], len(candidate.objectives))
         judged.append(Candidate((deepcopy(candidate.lead),), values, values[0], values[0]))
     return judged

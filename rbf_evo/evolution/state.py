@@ -61,8 +61,8 @@ class Finalist(NamedTuple):
 
 @dataclass(frozen=True)
 class State:
-    """`hall_of_fame` holds the best candidates ever scored, best first. The lists below it have one entry for each
-    finished generation; `statistics` are the user's own columns. A state is `cut` if a budget
+    """`hall_of_fame` holds the best candidates ever scored, best first. The lists below it have one entry for
+    each finished generation; `statistics` are the user's own columns. A state is `cut` if a budget
     shortened a generation: a longer run would not have passed through it, so it is not saved. It is
     also `late` if that was the clock. It is `noisy` once the fitness has given one network two values,
     and then keeps its latest `leaders`."""

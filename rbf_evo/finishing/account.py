@@ -20,7 +20,8 @@ _MOST_LINES, _MOST_POINTS = 20, 3000
 _BASELINE_ROWS = 8000
 #: No probability counts as lower, or one sure mistake would decide a log loss.
 _LEAST_CHANCE = 1e-6
-#: One wild held-out row can widen all intervals, so an error is at most this many times what a process expects.
+#: One wild held-out row can widen all intervals, so an error is at most this many times what a process
+#: expects.
 _MOST_OVER_PROCESS = 3.0
 
 
@@ -57,8 +58,8 @@ class Account:
     """The `network` beside a `linear` model and a `constant`, all judged on the same `rows`.
 
     If `is_forecast`, the network's errors are what to expect on new rows: these were `held_out`, or repeat
-    a few cases. `names` are the outputs' or the classes'. For pictures, `actual` and `predicted` are a sample of those rows'
-    values (v, m), or of their one-hot classes and probabilities.
+    a few cases. `names` are the outputs' or the classes'. For pictures, `actual` and `predicted` are a sample
+    of those rows' values (v, m), or of their one-hot classes and probabilities.
     """
 
     network: Quality

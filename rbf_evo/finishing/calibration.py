@@ -80,9 +80,9 @@ def calibrate(
     sizes, knots = np.abs(errors).T + _TINY, _knots(outputs)
     start = np.log(_typical(sizes.T, weights))[:, None]
     ramps = ((outputs.T[:, :, None] - knots.T[:, None, :-1]) / np.diff(knots.T)[:, None]).clip(0, 1)
-    rises, first, logs, luck = _Ridge(3 * ramps, weights).fit_logs(sizes, start)
-    slants, second, logs, more_luck = ridge.fit_logs(sizes, logs)
-    standard = errors / np.exp(logs - luck - more_luck).T
+    rises, first, logs, own = _Ridge(3 * ramps, weights).fit_logs(sizes, start)
+    slants, second, logs, more_own = ridge.fit_logs(sizes, logs)
+    standard = errors / np.exp(logs - own - more_own).T
     spread = np.sqrt(np.average(standard.clip(-20, 20) ** 2, 0, weights)).clip(0.1)
     level = start[:, 0] + first + second + np.log(spread)
 
@@ -113,7 +113,8 @@ def _sample(
 
 
 def _freedom(network: RBFNetwork, validation: Validation) -> float:
-    """The count of numbers fitted to an output. The units are shared by all, and a prior holds most of theirs."""
+    """The count of numbers fitted to an output. The units are shared by all, and a prior holds most of
+    theirs."""
     own, data = network.n_units + network.n_inputs * network.linear.any() + 1, validation.data
     shared = max(network.n_parameters / len(network.bias) - own, 0) / (
         1 + 3 * validation.folds[0].prior_strength
@@ -229,11 +230,11 @@ def _from_process(
     missed: Floats,
     ends: tuple[Floats, Floats],
 ) -> tuple[Domain, Floats]:
-    """The process's own variance as the doubt, and the errors `missed` (n, m) at its `kept` rows, each left out, as
-    they would be without any doubt.
+    """The process's own variance as the doubt, and the errors `missed` (n, m) at its `kept` rows, each left
+    out, as they would be without any doubt.
 
     The doubt counts in units of the noise, which is taken to be as large as best explains those errors. So
-    where the process's variance says nothing of them, the band is even.
+    where the process's variance says nothing of them, the intervals are even.
     """
     factors, signs, rest = variance(process, network)
     unknown = (process.left_out_variances - process.noises)[kept] + Domain(

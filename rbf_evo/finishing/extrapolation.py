@@ -28,9 +28,11 @@ _ROWS_AT_FLOOR = 5
 _PROBES = 12
 #: A profile costs as much as predicting 2,000 rows. Lesser inputs get a line's slope and this reach.
 _MOST_PROFILES, _PLAIN_REACH = 24, 0.1
-#: A slope counts as far as it carries to these fractions of outer rows, on average, and by this factor at most.
+#: A slope counts as far as it carries to these fractions of outer rows, on average, and by this factor at
+#: most.
 _OUTER_FRACTIONS, _MOST_CARRIED = (0.05, 0.15, 0.4), 1.5
-#: The reach, in lengths of a profile's straight runs. With fewer levels than the second number, it is half a step.
+#: The reach, in lengths of a profile's straight runs. With fewer levels than the second number, it is half a
+#: step.
 _REACH, _FEW_LEVELS = 0.4, 20
 #: Inputs' separate effects have up to this many times the outputs' variance, unless they are collinear.
 _USUAL_CANCELLING = 10
@@ -41,7 +43,7 @@ _OUTWARD = np.array([[-1.0], [1.0]])
 _STEPS = 64  # Of a profile, across the range.
 _GRID = np.arange(-_STEPS, 7) / _STEPS  # Outward from an edge.
 _INSIDE = _GRID[: _STEPS + 1] + 0.5
-_CURVES = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T[2:]  # A bend and an S.
+_CUBICS = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T  # A level, a line, a bend and an S.
 _NEAR_EDGE = _GRID >= -0.3
 _SAMPLE_ROWS, _OUTER_ROWS = 1000, 64
 _UNKNOWN_ERROR = 0.1
@@ -122,7 +124,7 @@ class _Outskirts:
             slope[:] = _OUTWARD[:, :, None] * (self.to_slopes @ outputs) * np.take(used, self.inputs)[:, None]
 
         profiles = self.probes.along(network, _GRID[None, None])
-        wandering = self._wandering(network, outputs)
+        wandering = self._wandering(network, outputs, profiles)
         length, cancelling = _straight_length(profiles), _cancelling(profiles, outputs)
         # Effects that cancel among the rows magnify the error as soon as the inputs part.
         exact = max(-np.log10(np.clip(cancelling * error, 1e-9, 1)) - _EXACT_DIGITS, 0)
@@ -172,16 +174,25 @@ class _Outskirts:
         network.beyond = replace(beyond, trend=trend)
         return np.allclose(network.outputs(isolated), wanted, rtol=0.01, atol=2 * min(error or 0, 0.1) + 1e-6)
 
-    def _wandering(self, network: RBFNetwork, outputs: Floats) -> Floats:
-        """How far (k, m), from 0 to 1, the residuals run in streaks along each input, as in a series."""
+    def _wandering(self, network: RBFNetwork, outputs: Floats, profiles: Floats) -> Floats:
+        """How far (k, m), from 0 to 1, the residuals run in streaks along each input, as in a series.
+
+        A network may have followed the streaks, so what a profile has beyond a cubic counts as residual.
+        """
         if network.labels is not None:
             return np.zeros((len(self.profiled), 1))
-        signs = np.sign(self.targets - network.target.offset - network.target.scale * outputs)
-        signs = (signs - signs.mean(axis=0))[self.probes.orders].swapaxes(1, 2)
+        probes, mean = self.probes, profiles[1, :, :, : len(_INSIDE)].mean(axis=1).swapaxes(1, 2)
+        places = (np.sort(self.sample[:, probes.inputs], axis=0) - probes.ends[0]) / probes.ranges
+        steps = np.rint(_STEPS * places).astype(int).T[:, None]
+        wiggles = np.take_along_axis(mean - mean @ _CUBICS.T @ _CUBICS, steps, axis=2)
+        residuals = self.targets - network.target.offset - network.target.scale * outputs
+        signs = np.sign(residuals[probes.orders].swapaxes(1, 2) + network.target.scale[:, None] * wiggles)
+        signs -= signs.mean(axis=2, keepdims=True)
         return np.clip(5 * (_cosine(signs[..., 1:], signs[..., :-1]) - 2 / len(outputs) ** 0.5), 0, 1)
 
     def _carried(self, network: RBFNetwork, slope: Floats) -> Floats:
-        """The fraction (2, k, m) of the slopes that leads from the inner rows' box to the outer rows' outputs.
+        """The fraction (2, k, m) of the slopes that leads from the inner rows' box to the outer rows'
+        outputs.
 
         All inputs move at once, as they do in the data, so slopes that only cancel each other do not count.
         """
@@ -247,7 +258,7 @@ def _lines(profiles: Floats, wandering: Floats, error: float) -> tuple[Floats, F
     # A single curve or bend is still correlated by over 0.5 with itself an eighth of the range on.
     returning = np.clip(1 - 2 * _cosine(rest[..., _STEPS // 8 :], rest[..., : -_STEPS // 8]), 0, 1)
     # The slow swings of a series can pass for a curve, but are seldom as smooth as a cubic.
-    smooth = _ratio(np.square(rest @ _CURVES.T).sum(axis=3) / len(_INSIDE), rest.var(axis=3) + error**2)
+    smooth = _ratio(np.square(rest @ _CUBICS[2:].T).sum(axis=3) / len(_INSIDE), rest.var(axis=3) + error**2)
     uneven = np.clip(4 * (1 - smooth), 0, 1)
     returning = np.maximum(returning, wandering * uneven)
     return middle + slope / 2, slope, 1 - _ratio(rest.var(axis=3), mean.var(axis=3)), returning

@@ -16,8 +16,8 @@ Weights = dict[Candidate, float]
 #: The weights are pulled towards equal ones, as hard as this many rows' worth of evidence. A stack loses
 #: next to nothing by keeping the members that hold this much of them, up to the last number.
 _ENTROPY, _KEPT, _MOST_MEMBERS = 2.0, 0.85, 6
-#: Among so many candidates, some beat the simplest, or kriging, by chance. That keeps all the weight against a lead of one
-#: standard error, and loses all to the second number.
+#: Among so many candidates, some beat the simplest, or kriging, by chance. The holder keeps all the weight
+#: against a lead of one standard error, and loses all to the second number.
 _LEAD_TO_WIN = 1.0, 2.5
 #: Against the stack of the EARLY generations, a later one wins all with a lead of this many standard errors,
 #: times log(generations / EARLY).
@@ -47,7 +47,8 @@ def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
         )
 
     def contest(holder: Weights, challenger: Weights, least: float, most: float) -> Weights:
-        """The challenger wins no weight with a lead of `least` standard errors, and all with one of `most`."""
+        """The challenger wins no weight with a lead of `least` standard errors, and all with one of
+        `most`."""
         lead = _lead(validation.outputs(holder), validation.outputs(challenger), rows, problem.loss)
         won = float(np.clip((lead - least) / (most - least), 0, 1))
         both = {it: won * challenger.get(it, 0) + (1 - won) * holder.get(it, 0) for it in challenger | holder}

@@ -10,7 +10,7 @@ from .memory import view
 from .objective import Objective, evaluate, evaluation_work, move_anchor
 
 _MEMORY = 12
-_CONVERGED = 1e-6  # A step that promises a smaller share of the objective is not worth taking.
+_CONVERGED = 1e-6  # A step that promises a smaller fraction of the objective is not worth taking.
 
 
 def minimize(
@@ -55,7 +55,7 @@ def descend(
     factor, or the Hessian's Cholesky factor (size, size).
     """
     size, solve = guess.shape[1], evaluations > 0
-    steps, changes, curvatures, shares = history[0], history[1], history[0, _MEMORY], history[1, _MEMORY]
+    steps, changes, curvatures, alphas = history[0], history[1], history[0, _MEMORY], history[1, _MEMORY]
     direction, trial, trial_gradient = trials[0, :size], trials[1], trials[2]
     used, pairs, gain = 0, 0, 0.0 if len(guess) == 1 else 1.0
     while used < evaluations and value > o.goal:
@@ -64,8 +64,8 @@ def descend(
         oldest = pairs - _MEMORY if pairs > _MEMORY else 0
         for pair in range(pairs - 1, oldest - 1, -1):
             i = pair % _MEMORY
-            shares[i] = blas.dot(direction, steps[i]) / curvatures[i]
-            blas.add_scaled(-shares[i], changes[i], direction)
+            alphas[i] = blas.dot(direction, steps[i]) / curvatures[i]
+            blas.add_scaled(-alphas[i], changes[i], direction)
         _precondition(guess, direction)
         if gain == 0.0:
             gain = 0.3 / math.sqrt(blas.dot(direction, gradient))
@@ -73,7 +73,7 @@ def descend(
             direction[k] *= gain
         for pair in range(oldest, pairs):
             i = pair % _MEMORY
-            blas.add_scaled(shares[i] - blas.dot(direction, changes[i]) / curvatures[i], steps[i], direction)
+            blas.add_scaled(alphas[i] - blas.dot(direction, changes[i]) / curvatures[i], steps[i], direction)
         descent = blas.dot(direction, gradient)
         if not descent > _CONVERGED * value:
             break

@@ -174,7 +174,8 @@ class Logarithmic(Loss):
     @classmethod
     def suiting(cls, Y: Floats) -> "Logarithmic | None":
         """The link for one target that is skewed to the right. Its logarithm starts half as far again below
-        the mean as the least target lies: a plain one made errors worse. Under a bend of 0.25 it is a line."""
+        the mean as the least target lies: a plain one made errors worse. Under a bend of 0.25 it is a
+        line."""
         lowest = -Y.min() if Y.shape[1] == 1 else 0
         return cls(1 / (1.5 * lowest)) if 0 < 1.5 * lowest < 1 / 0.25 else None
 

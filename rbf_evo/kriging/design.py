@@ -54,7 +54,8 @@ class View(NamedTuple):
 class Design:
     """Distinct `rows`, with the `scaling` and `target` that they have when nothing is logged or bent.
 
-    A kernel may take any of the `activations`, `logs` of the inputs, `links`, and `ridges`, which need a full norm.
+    A kernel may take any of the `activations`, `logs` of the inputs, `links`, and `ridges`, which need a full
+    norm.
     """
 
     rows: Rows

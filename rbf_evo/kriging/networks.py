@@ -90,8 +90,8 @@ def _error(process: Process) -> float:
 
 
 def _gram(basis: Floats, units: int, error: float) -> Floats:
-    """The normal equations' matrix (k, k) for a basis (q, k), with a ridge. Wide units need large weights that
-    cancel. On a narrow one they would be a spike between the rows."""
+    """The normal equations' matrix (k, k) for a basis (q, k), with a ridge. Wide units need large weights
+    that cancel. On a narrow one they would be a spike between the rows."""
     gram, narrowness = (
         basis.T @ basis,
         np.exp(-40 * basis.mean(axis=0).clip(0)) * (np.arange(basis.shape[1]) < units),

@@ -12,7 +12,7 @@ from ..kernels.compile import Floats
 from .design import Design, View
 from .kernel import Kernel
 
-#: The least noise variance, as a share of the prior's. Below it, rounding decides the Cholesky factor.
+#: The least noise variance, as a fraction of the prior's. Below it, rounding decides the Cholesky factor.
 JITTER = 1e-14
 #: No output counts as easier than this fraction of the mean, or one that is a plane would decide the kernel.
 _EASY_OUTPUT = 0.01

@@ -97,7 +97,7 @@ class Model:
         return self._by_chunks(X, lambda rows: self.target.decode(self.outputs(rows)))
 
     def predict_interval(self, X: ArrayLike, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """The low and high ends, shaped like `predict`, that hold this share of new observations."""
+        """The low and high ends, shaped like `predict`, that hold this fraction of new observations."""
         self._noise("predict_interval").multipliers(coverage)
         return self._pair(X, lambda rows: self.interval(rows, coverage))
 
@@ -179,8 +179,8 @@ class Model:
         if (uncertainty := self.valid_uncertainty) is None:
             raise ValueError(
                 f"{use} needs a network as `evolve` or `rbf-evo fit` made it from data. This one has no "
-                "stored uncertainty: it was built, trained, averaged or changed in another way, or comes from "
-                "a version 1 file. Fit it again to get one"
+                "stored uncertainty: it was built, trained, averaged or changed in another way, or comes "
+                "from a version 1 file. Fit it again to get one"
             )
         return uncertainty
 
@@ -254,7 +254,7 @@ class Model:
         prefix: starts every name, so that several models fit in one program or graph.
         precision: "float64", "float32", or "mixed" for float32 behind rows and answers of float64.
             A ValueError names the cause if float32 would spoil the answers.
-        coverage: adds the uncertainty, with intervals that hold this share. Python always has it.
+        coverage: adds the uncertainty, with intervals that hold this fraction. Python always has it.
         """
         from .export.formats import export
 

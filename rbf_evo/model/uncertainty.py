@@ -62,8 +62,8 @@ class Domain:
             )
 
     def export(self, program: Program, scales: Floats) -> None:
-        """`doubt`, whether a row is `strange`, and `excess` over the inputs' `scales` (d,), so that its square
-        fits any float."""
+        """`doubt`, whether a row is `strange`, and `excess` over the inputs' `scales` (d,), so that its
+        square fits any float."""
         program.add(
             f"""
             excess = abs(raw - minimum(maximum(raw, SEEN_LOW), SEEN_HIGH))

@@ -11,7 +11,8 @@ from ..kriging.forms import best_kernels
 from ..problems.problem import Problem
 from ..problems.simulation import WIDTH
 
-#: Past this many inputs, a first guess with full norms has fewer units in proportion. Mutation adds any that pay.
+#: Past this many inputs, a first guess with full norms has fewer units in proportion. Mutation adds any that
+#: pay.
 _CHEAP_FULL_NORM = 12
 #: A first guess with a norm for each input takes the most telling inputs: all that clearly tell
 #: anything, or else up to one for every four rows, and up to a hundred.
@@ -19,7 +20,8 @@ _ROWS_PER_INPUT, _MOST_DOUBTFUL_INPUTS = 4, 100
 
 
 class _Recipe(NamedTuple):
-    """A first guess: its `size` as a fraction of the largest, and factors on the usual `shrinkage` and `width`.
+    """A first guess: its `size` as a fraction of the largest, and factors on the usual `shrinkage` and
+    `width`.
 
     With `ranks`, its inputs get curves. If `screened`, it sees only those that clearly tell anything.
     """

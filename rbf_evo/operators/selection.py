@@ -47,7 +47,8 @@ def youngest(
     """First the best of the youngest, or the best of all after each `grace` generations that they have
     trailed it. Then the fitter of two, for each further place.
 
-    An evolution strategy needs some generations to mend its step, and under noise it often only seems to trail.
+    An evolution strategy needs some generations to mend its step, and under noise it often only seems to
+    trail.
     """
 
     def born(individual: Individual) -> int:

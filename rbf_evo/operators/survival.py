@@ -29,7 +29,8 @@ def rivalry(individuals: Sequence[Individual], k: int) -> list[Individual]:
 def leaders(
     individuals: Sequence[Individual], k: int, *, count: int = 2, within: float = 0.05
 ) -> list[Individual]:
-    """The best `count` that differ in their first objective, and lie `within` that fraction of the very best."""
+    """The best `count` that differ in their first objective, and lie `within` that fraction of the very
+    best."""
     distinct = {it.fitness.values[0]: it for it in _ranked(list(individuals))}
     best = next(iter(distinct))
     return [it for value, it in distinct.items() if value <= best + within * abs(best)][: min(k, count)]

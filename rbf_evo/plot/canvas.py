@@ -82,15 +82,15 @@ def confusion_of(ax: Axes, actual: np.ndarray, predicted: np.ndarray, labels: Se
     count = len(labels)
     counts = np.zeros((count, count), int)
     np.add.at(counts, (actual, predicted), 1)
-    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+    fractions = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    ax.imshow(fractions, cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
     if count <= MOST_NAMED_CLASSES:
         names = [short(label) for label in labels]
         slant: Any = {"rotation": 40, "ha": "right"} if count * max(map(len, names)) > 40 else {}
         ax.set_xticks(range(count), names, parse_math=False, **slant)
         ax.set_yticks(range(count), names, parse_math=False)
         for row, column in np.argwhere(counts):
-            colour, size = "white" if shares[row, column] > 0.55 else "black", min(10, 110 / count)
+            colour, size = "white" if fractions[row, column] > 0.55 else "black", min(10, 110 / count)
             ax.text(column, row, counts[row, column], ha="center", va="center", color=colour, size=size)
     ax.set(xlabel="predicted class", ylabel="actual class")
     return ax

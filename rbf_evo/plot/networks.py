@@ -101,14 +101,15 @@ def confusion(network: RBFNetwork, X: Any, y: ArrayLike, *, ax: Axes | None = No
 
 def influence(network: RBFNetwork, X: Any, *, ax: Axes | None = None) -> Axes:
     """The inputs with the largest shares of `network.influence` on the rows X (n, d)."""
-    ax, shares = axes(ax), network.influence(X)
-    shown = list(shares)[:_MOST_BARS]
-    ax.barh(range(len(shown)), [100 * shares[name] for name in shown])
+    ax, influence = axes(ax), network.influence(X)
+    shown = list(influence)[:_MOST_BARS]
+    ax.barh(range(len(shown)), [100 * influence[name] for name in shown])
     names = [f"input {name}" if isinstance(name, int) else short(name) for name in shown]
     ax.set_yticks(range(len(shown)), names, parse_math=False)
     ax.yaxis.set_inverted(True)
     ax.set_xlabel(
-        "share of the influence, %" + f" (top {len(shown)} of {len(shares)})" * (len(shown) < len(shares))
+        "share of the influence, %"
+        + f" (top {len(shown)} of {len(influence)})" * (len(shown) < len(influence))
     )
     return ax
 

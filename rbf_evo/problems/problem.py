@@ -31,6 +31,7 @@ from .training import Training
 
 #: An input gets a curve only if there are this many rows for each that has one.
 _ROWS_PER_CURVE = 25
+#: A kriging network that holds no row has at most this many units, and the first generation this many such.
 _SPARSE_UNITS, _FOUNDERS = 64, 3
 #: The usual shrinkage genes of a classifier, whose logits span a far wider range than scaled targets do.
 _FOR_CLASSES = Shrinkage(0.3, 10.0, 0.5, 20.0, 0.5, 0.05)

@@ -65,9 +65,8 @@ def for_rows(config: Config, problem: Problem, validated: bool, has_target: bool
 def patience_for_rows(config: Config, validated: bool) -> Patience:
     if not config.refine:  # Without local search a generation costs a fiftieth, and gains as little.
         return Patience(50, 0.01, 1000, 5e11)
-    if validated and not returns_what_it_judged(
-        config
-    ):  # Small gains on validation rows are mostly selection bias.
+    if validated and not returns_what_it_judged(config):
+        # Small gains on validation rows are mostly selection bias.
         return Patience(1, 0.015, 20, 1e11, lead_over_simplest=0.025)
     return Patience(8, 0.02, 40, 5e11)
 

@@ -25,6 +25,7 @@ from ..problems.problem import Problem
 from ..problems.validation import Validation
 from ..runtime.workers import open_workers
 
+#: Past this fraction of noise in a left-out row's variance, the errors tell more than the kernel does.
 _MOSTLY_NOISE = 0.75
 _CHUNK_CELLS = 2**20
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
@@ -123,7 +124,7 @@ class SupervisedSearch(Search):
 
     def _process(self, finalist: Finalist) -> Process | None:
         """The Gaussian process on all rows that the network is the mean of, or mostly follows. None also if
-        a left-out row's variance is mostly noise: then the errors tell more than the kernel does."""
+        the rows are mostly noise."""
         made, weights = finalist
         kernel = kernel_of(made) if isinstance(made, Individual) else None
         kriged = {it: weight for it, weight in weights.items() if kernel_of(it.lead)}

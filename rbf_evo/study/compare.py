@@ -143,7 +143,7 @@ def _contest(
         raise ValueError(
             f"the task must be the same for all configs, but {sorted(map(str, tasks))} are given"
         )
-    metric, share = None if metric is None else Metric.of(metric), number("test_share", test_share, 0.9)
+    metric, test_share = None if metric is None else Metric.of(metric), number("test_share", test_share, 0.9)
     posed: DataSet | Simulation
     if isinstance(problem, Objective):
         if sample_weight is not None or groups is not None:
@@ -151,7 +151,7 @@ def _contest(
         posed = Simulation(problem, metric)
     elif isinstance(problem, tuple | list) and len(problem) == 2 and not isinstance(problem[0], Objective):
         posed = DataSet.of(
-            problem[0], problem[1], sample_weight, groups, next(iter(tasks), None), metric, share
+            problem[0], problem[1], sample_weight, groups, next(iter(tasks), None), metric, test_share
         )
     else:
         raise ValueError("a problem must be X and y, or an Objective alone; in a dict, the pair (X, y)")

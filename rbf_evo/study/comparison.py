@@ -125,8 +125,8 @@ class Comparison(Standings):
         """A row for each name, best first: the quartiles of its scores, and the medians of the rest."""
         runs = self.to_frame().drop(columns="seed").groupby("config")
         frame = runs.median().loc[self.ranking]
-        for place, (column, share) in enumerate((("lower quartile", 0.25), ("upper quartile", 0.75)), 1):
-            frame.insert(place, column, runs["score"].quantile(share))
+        for place, (column, level) in enumerate((("lower quartile", 0.25), ("upper quartile", 0.75)), 1):
+            frame.insert(place, column, runs["score"].quantile(level))
         return frame
 
     def table(self) -> str:

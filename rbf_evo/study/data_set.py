@@ -38,7 +38,14 @@ class DataSet:
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, weights: Any, groups: Any, task: str | None, metric: Metric | None, share: float
+        cls,
+        X: Any,
+        y: Any,
+        weights: Any,
+        groups: Any,
+        task: str | None,
+        metric: Metric | None,
+        test_share: float,
     ) -> "DataSet":
         # This refuses bad input by the caller's own row numbers, and sees y while it still has its type.
         config = Config(task=task, validation=0, units=1)
@@ -55,7 +62,7 @@ class DataSet:
             None if groups is None else as_array(groups, "groups"),
             task,
             metric,
-            share,
+            test_share,
         )
         return whole if whole.weights is None else whole[whole.weights > 0]
 

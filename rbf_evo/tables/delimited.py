@@ -160,7 +160,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _usual_width(rows: list[list[str]]) -> tuple[int, float]:
-    """The commonest width and its share. Only lower rows vote, as titles come first."""
+    """The commonest width and its fraction. Only lower rows vote, as titles come first."""
     widths = [len(cells) for cells in rows if any(cells)]
     widths = widths[len(widths) // 2 :] or [1]
     width, count = Counter(widths).most_common(1)[0]
@@ -173,10 +173,10 @@ def _find_separator(lines: list[str]) -> str:
     for separator in _SEPARATORS:
         prepared = map(_spaced, lines) if separator == " " else lines
         with suppress(csv.Error):  # With the wrong one, a cell may be too long.
-            width, share = _usual_width(
+            width, fraction = _usual_width(
                 list(csv.reader(prepared, delimiter=separator, skipinitialspace=True))
             )
-            agreement |= {separator: share} if width > 1 else {}
+            agreement |= {separator: fraction} if width > 1 else {}
     words = [word for line in lines[len(lines) // 2 :] for word in line.split()]
     if all(map(_AT_MOST_A_DECIMAL_COMMA.fullmatch, words)):
         starts = [line.strip()[:1].isalpha() for line in lines]
@@ -184,4 +184,4 @@ def _find_separator(lines: list[str]) -> str:
         if " " in agreement or (one_column and starts[0]):
             agreement.pop(",", None)
     best = max(agreement.values(), default=0)
-    return next((separator for separator, share in agreement.items() if share >= 0.8 * best), _NONE)
+    return next((separator for separator, fraction in agreement.items() if fraction >= 0.8 * best), _NONE)

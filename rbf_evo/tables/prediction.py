@@ -177,7 +177,7 @@ def _by_position(table: Table, columns: Columns) -> list[int]:
 
 
 def _misfit(values: np.ndarray, role: str, span: tuple[float, float] | None) -> float:
-    """The share of a column's cells that are unlike those of a training column."""
+    """The fraction of a column's cells that are unlike those of a training column."""
     if not len(values):
         return 0.0
     if span is None and role in (

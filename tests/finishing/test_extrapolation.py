@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import QUICK, rmse
+from scipy.signal import lfilter
 
 from rbf_evo import Config, RBFNetwork, evolve, train
 from rbf_evo.data.outliers import Outliers
@@ -68,6 +69,16 @@ def test_a_wandering_series_returns_to_its_trend(rng):
     line = np.polyval(np.polyfit(t[:320], y[:320], 1), t[320:])
     for network in fit(t[:320, None], y[:320]).front:
         assert rmse(network, t[320:, None], y[320:]) < 1.4 * np.sqrt(np.mean((line - y[320:]) ** 2))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_so_does_one_whose_streaks_the_network_has_followed(seed):
+    t, shocks = np.arange(200.0)[:, None], np.random.default_rng(seed).normal(size=200)
+    y = 0.2 * t[:, 0] + lfilter([1], [1, -0.9], shocks)
+    config = Config(initializer="kriging", population=1)
+    network, later = evolve(t, y, config, seed=0, generations=0).best, 1.2 * t[-1:]
+    assert rmse(network, t, y) < 1
+    assert network.predict(later) == pytest.approx(np.polyval(np.polyfit(t[:, 0], y, 1), later[0]), abs=2)
 
 
 def test_exact_data_are_followed_for_a_while(rng):

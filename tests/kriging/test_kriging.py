@@ -1,5 +1,7 @@
 """Small designs: the maths against independent oracles, and what `evolve` makes of few rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from oracle import PHI, slopes_by_differences
@@ -15,9 +17,11 @@ from rbf_evo.data.dataset import make_dataset
 from rbf_evo.kernels.activations import radial
 from rbf_evo.kriging import networks
 from rbf_evo.kriging.design import Design
+from rbf_evo.kriging.evidence import criterion
 from rbf_evo.kriging.kernel import Kernel
-from rbf_evo.kriging.likelihood import Derivatives
+from rbf_evo.kriging.likelihood import Derivatives, likeliest
 from rbf_evo.kriging.process import Process
+from rbf_evo.searches.setup import prepare
 
 ACTIVATIONS = [name for name in PHI if name != "multiquadric"]
 
@@ -94,6 +98,59 @@ def test_means_and_variances_are_those_of_scikit_learns_process():
     np.testing.assert_allclose(process.variances_at(view, joint=True).diagonal(), sd**2, rtol=1e-3)
 
 
+def test_the_gain_from_further_rows_is_that_of_fitting_them():
+    X = design(16, 2)
+    rows = design_of(X, wave(X))
+    kernel = Kernel.usual(2, "matern", False, "none", False)
+
+    def answer(known, place):
+        part = replace(rows, rows=rows.rows[known], whole=rows)
+        process = Process(part, kernel)
+        return process, process.unbent(process.means(part.view_of(kernel, rows.rows.X[[place]])))
+
+    gains = answer(np.arange(12), 0)[0].gain_from(rows.rows[12:])
+    for place, gain in enumerate(gains, 12):
+        expected = answer(np.delete(np.arange(16), place), place)[1] - answer(np.arange(12), place)[1]
+        assert gain == pytest.approx(expected[0], abs=1e-5)
+
+
+def test_each_fold_refits_the_kernel_without_the_rows_that_judge_it(rng):
+    X = design(25, 3)
+    search = prepare(X, wave(X) + 0.1 * rng.normal(size=25), Config(), 0)
+    kernel = likeliest(search.whole.guide, Kernel.usual(3, "gaussian", False, "none", False), 50)[0].kernel
+
+    def cost(process):
+        return process.deviance + process.kernel.prior()[0]
+
+    for fold in search.folds:
+        assert cost(fold.kriging.process(kernel)) < cost(Process(fold.kriging.design, kernel)) - 1e-3
+
+
+def test_the_criterion_allows_for_the_refit_when_a_row_is_left_out(monkeypatch):
+    """A kernel that was fitted to all rows makes their errors look too small. The oracle fits it afresh."""
+    monkeypatch.setattr("rbf_evo.kriging.evidence._PLAIN_ERROR", 1.0)
+    monkeypatch.setattr("rbf_evo.kriging.evidence._EXPECTED_ERROR", 0.0)
+    usual = Kernel.usual(6, "gaussian", False, "none", False)
+
+    def log_error(rows, process_of):
+        misses = []
+        for place in range(18):
+            own = process_of(replace(rows, rows=rows.rows[np.arange(18) != place], whole=rows))
+            answer = own.unbent(own.means(own.design.view_of(own.kernel, rows.rows.X[[place]])))
+            misses.append(answer - rows.rows.Y[place])
+        return np.log(np.mean(np.square(misses))) / 2
+
+    def log_errors(seed):
+        X = design(18, 6, seed)
+        rows = design_of(X, wave(X) + 0.1 * np.random.default_rng(seed).normal(size=18))
+        process = likeliest(rows, usual, 100)[0]
+        flattered = log_error(rows, lambda part: Process(part, process.kernel))
+        return flattered, log_error(rows, lambda part: likeliest(part, usual, 100)[0]), criterion(process)
+
+    flattered, refitted, ours = np.mean([log_errors(seed) for seed in range(5)], axis=0)
+    assert abs(ours - refitted) < 0.5 * (refitted - flattered)
+
+
 def test_a_short_wave_from_six_exact_points_a_cycle():
     x, grid = np.linspace(0, 1, 30)[:, None], np.linspace(0, 1, 500)[:, None]
     result = fit(x, np.cos(30 * x[:, 0]))
@@ -153,10 +210,11 @@ def test_narrow_units_leave_no_spike_between_noisy_rows():
         assert fit(X[:40], y[:40]).best.predict(X[40:]).max() < 3 * y.max()
 
 
-def test_a_step_among_many_rows_gets_free_units():
-    X = design(100, 2)
-    result = fit(X, 1.0 * (X @ [1, 0.5] > 0.7), Config(population=2, depth=3), generations=0)
-    assert result.config.validation is None
+def test_free_units_win_on_a_step_among_many_rows():
+    X, fresh = design(100, 2), design(2000, 2, 1)
+    y, truth = (1.0 * (it @ [1, 0.5] > 0.7) for it in (X, fresh))
+    kriged = fit(X, y, Config(initializer="kriging", mutation="change_kernel", crossover=None))
+    assert rmse(fit(X, y).best, fresh, truth) < 0.9 * rmse(kriged.best, fresh, truth)
 
 
 def test_one_noisy_output_among_exact_ones_keeps_the_rows_out(rng):
@@ -201,23 +259,30 @@ def test_a_field_shares_one_kernel():
     assert result.account.network.parts[0] == 0
 
 
-def test_more_rows_are_kriged_only_if_exact(rng):
+def test_the_rows_are_held_only_if_exact(rng):
     X = design(200, 2)
-    assert fit(X, wave(X), generations=0).config.validation == "leave_one_out"
-    noisy = fit(X, wave(X) + 0.05 * rng.normal(size=200), Config(population=2, depth=3), generations=0)
-    assert noisy.config.validation is None
+    assert rows_held(fit(X, wave(X), generations=0).best, X) == 200
+    assert rows_held(fit(X, wave(X) + 0.05 * rng.normal(size=200), generations=0).best, X) == 0
+    assert rows_held(fit(X, wave(X), Config(validation=5, population=3), generations=0).best, X) == 0
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [{"units": (1, 6)}, {"norm": "euclidean"}, {"refine": None}, {"linear": False}, {"mutation": "add_unit"}],
-    ids=str,
+    "settings", [{"norm": "euclidean"}, {"refine": None}, {"linear": False}, {"loss": "robust"}], ids=str
 )
-def test_what_kriging_cannot_honour_gets_free_units(settings):
-    X = design(20, 2)
-    result = fit(X, wave(X), Config(population=2, depth=3, **settings), generations=0)
+def test_no_kriging_network_is_made_that_a_setting_forbids(settings):
+    X, seen = design(20, 2), []
+    result = fit(X, wave(X), Config(population=2, depth=3, **settings), generations=0, callbacks=seen.append)
     assert result.config.validation is None
-    assert result.best.n_units <= result.config.unit_range[1]
+    assert not any(it.kernel for it in seen[0].population)
+
+
+def test_kriging_networks_keep_to_the_units():
+    X, seen = design(20, 2), []
+    result = fit(
+        X, wave(X), Config(units=(2, 6), population=2, depth=3), generations=0, callbacks=seen.append
+    )
+    assert any(it.kernel for it in seen[0].population)
+    assert all(2 <= it.n_units <= 6 for it in [*seen[0].population, *result.front])
 
 
 def test_what_it_can_honour_it_does():
@@ -234,8 +299,8 @@ def test_what_it_can_honour_it_does():
     [
         ({"validation": "leave_one_out", "task": "classification"}, {}, "is for regression"),
         ({"validation": "leave_one_out"}, {"groups": np.arange(20) // 2}, "groups"),
-        ({"validation": "leave_one_out", "initializer": "varied"}, {}, "initializer 'kriging'"),
-        ({"refine": "likelihood"}, {}, "need validation='leave_one_out'"),
+        ({"validation": "leave_one_out", "linear": False}, {}, "the linear term"),
+        ({"initializer": "kriging", "validation": 0}, {}, "validation='leave_one_out' asks for it"),
     ],
 )
 def test_settings_that_clash_are_named(settings, options, cause):

@@ -94,8 +94,8 @@ class Column:
         if count > MOST_ONE_HOT:
             inputs = [Input(VALUE, float(count))]
         elif column.kind == "category":
-            shares = np.bincount(known.astype(int), minlength=count) / max(len(known), 1)
-            inputs = [Input(place, 0.0 if marked else float(shares[place])) for place in range(count)]
+            fractions = np.bincount(known.astype(int), minlength=count) / max(len(known), 1)
+            inputs = [Input(place, 0.0 if marked else float(fractions[place])) for place in range(count)]
             inputs = inputs[1:] if count == 2 and not marked else inputs
         else:
             inputs = [Input(VALUE, _median(known))]
