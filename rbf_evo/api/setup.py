@@ -6,13 +6,13 @@ from typing import Any
 from ..choices import whole_number
 from ..evolution.search import Search
 from ..problems.objective import Objective
-from ..searches import simulated as simulated
+from ..searches import simulated
 from ..searches.setup import prepare
 from ..settings.config import Config
 
 
 def make_search(X: Any, y: Any, config: Config | None, seed: int | None, **options: Any) -> Search:
-    """`options` are those of `supervised.setup.prepare`."""
+    """`options` are those of `searches.setup.prepare`."""
     config, seed = checked_config(config), settled_seed(seed)
     if isinstance(X, Objective):
         if isinstance(y, Config):
