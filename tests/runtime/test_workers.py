@@ -170,7 +170,10 @@ def test_a_run_outlives_all_its_dask_workers(wave):
 def test_a_cluster_may_start_with_no_workers_and_be_named_by_its_address(wave):
     with local_cluster(n_workers=0, processes=False) as (cluster, _):
         cluster.adapt(minimum=0, maximum=2, interval="50ms")
-        assert run(wave, workers=cluster.scheduler_address) == run(wave, workers=1)
+        # No lambdas: they would be blamed when Dask's threads in this process draw from `random`.
+        places = cluster.scheduler_address, 1
+        remote, local = (evolve(*wave, QUICK, seed=0, generations=3, workers=it) for it in places)
+        assert bits(remote) == bits(local)
 
 
 def test_two_fits_in_two_threads_and_the_callers_blas_setting(rng):

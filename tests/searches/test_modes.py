@@ -42,7 +42,8 @@ def test_an_edit_of_a_kriging_network_is_what_gets_judged(gene):
         return (individual,)
 
     def watch(individual):
-        judged.append(getattr(individual, gene).tobytes())
+        if kernel_of(individual) is None:  # Or else the default refiner would rebuild it from its kernel.
+            judged.append(getattr(individual, gene).tobytes())
         return (individual,)
 
     config = Config(
