@@ -250,7 +250,7 @@ class Problem(Training):
 
     def calibrate(self, individual: Individual) -> None:
         """Estimate afresh the individual's `noise` and, for a classifier, its `sharpness`."""
-        if self.calibrated or not (self.uses_noise or (self.is_classification and self.validation)):
+        if self.calibrated or not (self.uses_noise or self.validation):
             return
         rows = self.validation or self.rows
         outputs, change = self.held_outputs(individual), 1.0
