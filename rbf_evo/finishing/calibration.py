@@ -44,13 +44,14 @@ def calibrate(
     network: RBFNetwork,
     validation: Validation,
     outputs: Floats | None,
+    refitted: bool,
     process: Process | None,
     most_rows: int,
 ) -> Uncertainty:
     """The uncertainty of a finished network, from about `most_rows` rows at most.
 
-    `outputs` (v, m) are its candidates' for the validation's rows, if there are any. `process` is the one
-    that it follows, if any.
+    `outputs` (v, m) are its candidates' for the validation's rows, if there are any, and it may since have
+    been `refitted` to those too. `process` is the one that it follows, if any.
     """
     kept, rows, held = _sample(network, validation, outputs, most_rows, only_held=bool(process))
     basis, outputs = network.basis(rows.X)
@@ -74,6 +75,8 @@ def calibrate(
             )
         else:
             errors = _enlarged_to_held_out(rows.Y, outputs, held, domain.doubt(basis), weights)
+            if refitted:
+                errors *= _left_by_refit(rows.Y, outputs, errors, weights, validation)
     errors *= validation.selection_bias**0.5 if held else 1
 
     # First a curve along the output, then the basis for what is left: each gets its own penalty.
@@ -264,6 +267,20 @@ def _enlarged_to_held_out(
         errors *= _typical(missed, weights[places]) / _typical(errors[others], weights[others])
     errors[places] = missed
     return errors
+
+
+def _left_by_refit(
+    Y: Floats, outputs: Floats, errors: Floats, weights: Floats, validation: Validation
+) -> Floats:
+    """The fraction (m,) of a fold's `errors` (n, m) that is left after a fit to all rows.
+
+    The learning curve is taken as a power law from a constant's error at one row. Noise sets a floor to it,
+    which lies halfway between held-out errors and residuals.
+    """
+    size, known = _typical(errors, weights), len(validation.splits[0][0])
+    constant = _typical(Y - np.average(Y, 0, weights), weights)
+    learned = (size / constant) ** (np.log(len(validation.data.rows) / known) / np.log(known + 1))
+    return np.maximum(learned, np.sqrt(_typical(Y - outputs, weights) / size)).clip(max=1)
 
 
 def _enlarged_for_freedom(rows: Rows, outputs: Floats, freedom: float) -> Floats:

@@ -118,7 +118,7 @@ class SupervisedSearch(Search):
                 self._process(finalist) if refitted else None,
                 _CALIBRATION_ROWS[finalist is not finalists[-1]],
             )
-            network.uncertainty = calibrate(network, self.validation, held, process, most_rows)
+            network.uncertainty = calibrate(network, self.validation, held, refitted, process, most_rows)
         of_cases = not self.validated and self.config.validation is None
         return rows, account_of(network, self.validation, held, process, of_cases)
 

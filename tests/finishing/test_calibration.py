@@ -131,6 +131,14 @@ def test_a_network_that_learns_its_rows_by_heart_claims_no_narrow_band(rng):
     assert "No rows were held out" in str(result)
 
 
+def test_the_band_is_as_wide_as_the_held_out_errors_and_not_the_residuals(rng):
+    X, y = rng.normal(size=(2100, 6)), rng.normal(size=2100)
+    config = QUICK.replace(units=8, regularization=0, depth=100, finish="refit", norm="full", loss="robust")
+    network = run(X[:100], y[:100], config).best
+    assert rmse(network, X[:100], y[:100]) < 0.3 * rmse(network, X[100:], y[100:])
+    assert covered(network, X[100:], y[100:]).mean() > 0.8
+
+
 def test_a_fit_to_noise_is_called_one(rng):
     assert "no better than a constant" in str(run(rng.normal(size=(300, 5)), rng.normal(size=300)))
 

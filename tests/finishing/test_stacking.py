@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from samples import QUICK
+from samples import QUICK, rmse
 
 from rbf_evo import Config, evolve
 from rbf_evo.data.synthetic import synthetic_rows
@@ -66,6 +66,21 @@ def test_the_student_learns_from_the_stack_as_it_was_weighted(rng, monkeypatch):
     monkeypatch.setattr(distillation, "distil", distil)
     evolve(*table(rng, 80), QUICK, seed=0, generations=0)
     assert lessons == [pytest.approx([0.05, 0.05, 0.45, 0.45])]
+
+
+def test_the_teachers_take_in_the_rows_that_were_held_out(rng, monkeypatch):
+    (X, y), gains = table(rng, 80), []
+
+    def distil(problem, ending, teachers, weights, loss):
+        members = [member for it in ending.individuals for member in ending.candidate(it).members]
+        for teacher in teachers:
+            kin = [it for it in members if it.birth == teacher.birth]
+            gains.append(min(rmse(it, X, y) for it in kin) - rmse(teacher, X, y))
+        return teachers[0]
+
+    monkeypatch.setattr(distillation, "distil", distil)
+    evolve(X, y, QUICK.replace(norm="euclidean"), seed=0, generations=0)
+    assert np.mean(gains) > 0
 
 
 def test_a_student_answers_like_its_teachers_weighted_sum(rng):

@@ -17,7 +17,7 @@ from rbf_evo.data.dataset import make_dataset
 from rbf_evo.kernels.activations import radial
 from rbf_evo.kriging import networks
 from rbf_evo.kriging.design import Design
-from rbf_evo.kriging.evidence import criterion
+from rbf_evo.kriging.evidence import criterion, loosened
 from rbf_evo.kriging.kernel import Kernel
 from rbf_evo.kriging.likelihood import Derivatives, likeliest
 from rbf_evo.kriging.process import Process
@@ -149,6 +149,43 @@ def test_the_criterion_allows_for_the_refit_when_a_row_is_left_out(monkeypatch):
 
     flattered, refitted, ours = np.mean([log_errors(seed) for seed in range(5)], axis=0)
     assert abs(ours - refitted) < 0.5 * (refitted - flattered)
+
+
+def test_the_criterion_integrates_over_the_kernels_numbers(rng, monkeypatch):
+    """Occam's factor is the posterior's volume over the prior's. The oracle takes it by differences."""
+    monkeypatch.setattr("rbf_evo.kriging.evidence._PLAIN_ERROR", 0.0)
+    X = design(60, 3)
+    rows = design_of(X, wave(X) + np.sin(5 * X[:, 2]) + 0.05 * rng.normal(size=60))
+    process = likeliest(rows, Kernel.usual(3, "gaussian", False, "none", False), 100)[0]
+    penalty, _, prior = process.kernel.prior()
+
+    def gradient(vector):
+        return Derivatives(Process(rows, process.kernel.with_vector(vector))).gradient()
+
+    mode, steps = process.kernel.vector(), 1e-4 * np.eye(len(prior))
+    posterior = prior + [(gradient(mode + it) - gradient(mode - it)) / 2e-4 for it in steps]
+    occam = (np.linalg.slogdet(posterior)[1] - np.linalg.slogdet(prior)[1]) / 2
+    ours = 59 * (criterion(process) - np.log(rows.span[1][0])) - process.deviance - penalty
+    assert ours == pytest.approx(occam, rel=0.1)
+
+
+def test_weights_are_no_larger_than_the_precision_needs():
+    x = np.linspace(0, 1, 40)[:, None]
+    search = prepare(x, np.sin(3 * x[:, 0]), Config(), 0)
+    kernel = Kernel.usual(1, "gaussian", False, "none", False)._replace(noise=np.full(1, -35.0))
+    kernel = kernel._replace(scales=np.full(1, -1.5))
+    tight, made = Process(search.whole.guide, kernel), search.whole.kriging.process(kernel)
+    assert np.abs(made.weights).sum() < 0.1 * np.abs(tight.weights).sum()
+    assert np.std(made.weights[:, 0] * made.left_out_variances) < 1e-5
+    assert loosened(made) is made
+
+
+def test_regularization_is_a_factor_on_a_kernels_noise():
+    X, kernel = design(20, 2), Kernel.usual(2, "gaussian", False, "none", False)
+    usual, tenfold = (
+        prepare(X, wave(X), Config(regularization=it), 0).whole.kriging.process(kernel) for it in (1, 10)
+    )
+    assert tenfold.noises == pytest.approx(10 * usual.noises)
 
 
 def test_a_short_wave_from_six_exact_points_a_cycle():
