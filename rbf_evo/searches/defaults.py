@@ -62,12 +62,13 @@ def for_rows(config: Config, problem: Problem, validated: bool, has_target: bool
     )
 
 
-def patience_for_rows(config: Config, validated: bool) -> Patience:
+def patience_for_rows(config: Config, validated: bool, kriges: bool) -> Patience:
     if not config.refine:  # Without local search a generation costs a fiftieth, and gains as little.
         return Patience(50, 0.01, 1000, 5e11)
     if validated and not returns_what_it_judged(config):
-        # Small gains on validation rows are mostly selection bias.
-        return Patience(1, 0.015, 20, 1e11, lead_over_simplest=0.025)
+        # Small gains on validation rows are mostly selection bias. Kriging may cost as much as all the rest,
+        # and must not leave the free networks with no generations.
+        return Patience(1, 0.015, 20, 1e11 * (1 + kriges), lead_over_simplest=0.025)
     return Patience(8, 0.02, 40, 5e11)
 
 

@@ -113,7 +113,7 @@ def prepare(
         seed=seed,
         folds=[on(data.rows[train], data.rows[held]) for train, held in splits] or [whole],
         pooled=pooled,
-        patience=defaults.patience_for_rows(config, bool(splits)),
+        patience=defaults.patience_for_rows(config, bool(splits), kriges),
         validated=bool(splits),
         data=data,
         splits=splits,
