@@ -1,5 +1,7 @@
 """Bands and accounts of whole runs, against data whose noise is known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn.metrics import log_loss, recall_score
 import rbf_evo
 from rbf_evo.finishing import baselines
 from rbf_evo.finishing.account import Quality
+from rbf_evo.finishing.calibration import _left_by_refit
 from rbf_evo.operators.initializer import random_rows
 
 
@@ -137,6 +140,18 @@ def test_the_band_is_as_wide_as_the_held_out_errors_and_not_the_residuals(rng):
     network = run(X[:100], y[:100], config).best
     assert rmse(network, X[:100], y[:100]) < 0.3 * rmse(network, X[100:], y[100:])
     assert covered(network, X[100:], y[100:]).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("error", "residual", "left"),
+    [(1, 0.1, 1), (0.01, 0.001, 0.5), (0.01, 0.0081, 0.9)],
+    ids=["nothing was learnt", "an error of one over the rows", "near the noise"],
+)
+def test_twice_the_rows_narrow_the_band_as_far_as_the_learning_curve_goes(error, residual, left):
+    Y, ones = np.resize([1.0, -1.0], (200, 1)), np.ones(200)
+    validation = SimpleNamespace(data=SimpleNamespace(rows=Y), splits=[(np.arange(100), np.arange(100, 200))])
+    found = _left_by_refit(Y, Y + residual, error * Y, ones, validation)
+    assert found == pytest.approx([left], abs=0.005)
 
 
 def test_a_fit_to_noise_is_called_one(rng):

@@ -81,6 +81,20 @@ def test_so_does_one_whose_streaks_the_network_has_followed(seed):
     assert network.predict(later) == pytest.approx(np.polyval(np.polyfit(t[:, 0], y, 1), later[0]), abs=2)
 
 
+def test_a_walk_that_the_units_follow_to_the_last_row_returns_to_its_line():
+    t, centers = np.linspace(0, 1, 200)[:, None], np.linspace(0, 1, 40)
+    basis = np.exp(-(((t - centers) / 0.04) ** 2))
+    misses, offsets = [], []
+    for seed in range(8):
+        walk = np.random.default_rng(seed).normal(size=200).cumsum()
+        weights = np.linalg.lstsq(basis, walk[:, None])[0]
+        network = settled(RBFNetwork(centers[:, None], np.full(40, 0.04), np.ones((40, 1)), weights), t, 1)
+        line = np.polyfit(t[:, 0], walk, 1)
+        misses.append(network.predict([[1.2]]).item() - np.polyval(line, 1.2))
+        offsets.append(walk[-1] - np.polyval(line, 1))
+    assert np.linalg.norm(misses) < 0.5 * np.linalg.norm(offsets)
+
+
 def test_exact_data_are_followed_for_a_while(rng):
     x, later = rng.random((100, 1)), np.linspace(1, 1.15, 10)[:, None]
     network, truth = fit(x, np.exp(2 * x[:, 0])).best, np.exp(2 * later[:, 0])
