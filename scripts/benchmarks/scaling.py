@@ -30,7 +30,7 @@ def wall(data, repeats=3, **arguments):
 
 def one_size(n, d, units, classes=0, max_time=None):
     """To be run in a process of its own, whose peak memory is then the run's."""
-    evolve(*table_of(600, 5), generations=0)
+    evolve(*table_of(1000, 5), generations=0)  # Too many rows for kriging, whose memory would count.
     data, (X, y) = table_of(n, d), table_of(5000, d, 1)
     task = "classification" if classes else "regression"
     if classes:
@@ -46,7 +46,7 @@ def one_size(n, d, units, classes=0, max_time=None):
 def measure(options):
     from distributed import Client, LocalCluster
 
-    sizes = [(10**power, 10, 64) for power in (3, 4, 5, 6)]
+    sizes = [(n, 10, 64) for n in (600, 1000, 10_000, 100_000, 10**6)]
     sizes += [(2000, d, 64) for d in (5, 20, 100, 500)] + [(10_000, 10, units) for units in (16, 256)]
     sizes += [(10**6, 10, 64, 10), (200, 200, 64), (200, 2000, 64), (200, 2000, 64, 0, 1), (300, 1000, 64)]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
