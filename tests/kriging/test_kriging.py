@@ -162,8 +162,7 @@ def test_the_criterion_integrates_over_the_kernels_numbers(rng, monkeypatch):
     def gradient(vector):
         return Derivatives(Process(rows, process.kernel.with_vector(vector))).gradient()
 
-    mode, steps = process.kernel.vector(), 1e-4 * np.eye(len(prior))
-    posterior = prior + [(gradient(mode + it) - gradient(mode - it)) / 2e-4 for it in steps]
+    posterior = prior + slopes_by_differences(gradient, process.kernel.vector(), 1e-4)
     occam = (np.linalg.slogdet(posterior)[1] - np.linalg.slogdet(prior)[1]) / 2
     ours = 59 * (criterion(process) - np.log(rows.span[1][0])) - process.deviance - penalty
     assert ours == pytest.approx(occam, rel=0.1)
