@@ -24,7 +24,7 @@ from ..model.network import RBFNetwork
 from ..problems.objective import Objective
 from ..runtime.cores import single_threaded_blas
 from ..runtime.workers import open_workers
-from ..searches.forward import forward_error
+from ..searches.forward import forward_error, widen
 from ..searches.supervised import SupervisedSearch
 from ..settings.config import Config
 from .setup import make_search
@@ -128,6 +128,8 @@ def _generation(search: Search, state: State) -> Generation:
 def _with_findings(result: Result, search: SupervisedSearch) -> Result:
     rows, notes = search.data.set_aside
     if forward := forward_error(search):
+        for network in result.front:
+            widen(network, forward, search.data)
         result, notes = replace(result, forward_error=forward.error), [forward.note, *notes]
     return replace(result, set_aside=rows, notes=notes)
 

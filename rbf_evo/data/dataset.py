@@ -14,11 +14,12 @@ from ..model.columns.cells import as_pandas
 from ..model.scaling import Scaling, mean_and_spread
 from ..model.target import Target
 from .frame import Frame
-from .outliers import Outliers, amounts, find_outliers
+from .outliers import Outliers, amounts, fences, find_outliers
 from .set_aside import SetAside
 
 Indices = NDArray[np.intp]
 MOST_CLASSES = 1000
+_HEAVY_ROWS = 20
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,17 @@ class Rows:
 
     @cached_property
     def tempered_weights(self) -> Floats:
-        """The weights, capped so that no single row outweighs both 5 typical rows and 2% of all."""
-        cap, least = np.inf, 5 * np.median(self.weights)
-        while (lower := max(least, np.minimum(self.weights, cap).sum() / 50)) < 0.99 * cap:
-            cap = lower
-        return np.minimum(self.weights, cap)
+        """The weights, capped at 5 typical rows, or at the least of the _HEAVY_ROWS heaviest if that is more.
+
+        Rows with equal inputs lie together. They are capped by their mean weight and keep their proportions,
+        or a target that repeats often would count too little.
+        """
+        if self.weights.max() <= 5 * np.median(self.weights):
+            return self.weights
+        cases = np.r_[0, (self.X[1:] != self.X[:-1]).any(axis=1).cumsum()]
+        means = (np.bincount(cases, self.weights) / np.bincount(cases))[cases]
+        cap = max(5 * np.median(means), np.sort(means)[-_HEAVY_ROWS:][0])
+        return self.weights / np.maximum(means / cap, 1)
 
     @property
     def evidence(self) -> float:
@@ -143,8 +150,8 @@ def make_dataset(
     extras = [held_out] if codes is None else [codes]
     first, weights, same_inputs, hashes = _distinct(inputs, numbers, extras, weights)
     outliers = frame.outliers_for(len(first), inputs.shape[1]) if frame else Outliers.none(inputs.shape[1])
+    judged = amounts(columns, inputs.shape[1]) & set_aside
     if set_aside and not frame:
-        judged = amounts(columns, inputs.shape[1])
         outliers = find_outliers(inputs[first], numbers[first], weights, judged, labels is not None)
         outliers = outliers.sparing(held_out[first])
     tables = [X, *(validation_data or ())[:1]]
@@ -164,7 +171,8 @@ def make_dataset(
     else:
         Y = numbers if len(labels) == 2 else (numbers == np.arange(len(labels))).astype(float)
         target = Target(np.zeros(Y.shape[1]), np.ones(Y.shape[1]), labels)
-    scaling = Scaling.fit(inputs[usual], warp)
+    limits = frame.fences_for(inputs.shape[1]) if frame else fences(inputs, numbers, judged)
+    scaling = Scaling.fit(inputs.clip(*limits, out=inputs)[usual], warp).fenced(limits)
     return Dataset(
         Rows(inputs, Y, weights),
         same_inputs if codes is None else joined(same_inputs, codes[first]),

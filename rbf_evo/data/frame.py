@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from ..kernels.compile import Floats
 from ..model.columns import Columns
 from ..model.scaling import Scaling
 from ..model.target import Target
@@ -43,6 +44,9 @@ class Frame:
 
     def scaling_for(self, fitted: Scaling) -> Scaling:
         return self.scaling if self.scaling.table.shape == fitted.table.shape else fitted
+
+    def fences_for(self, inputs: int) -> Floats:
+        return self.scaling_for(Scaling.identity(inputs)).fences
 
     def target_for(self, fitted: Target) -> Target:
         return replace(self.target, labels=None) if len(self.target.scale) == len(fitted.scale) else fitted

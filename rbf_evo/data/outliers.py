@@ -1,8 +1,10 @@
-"""Which rows hold a grossly wrong cell. They are left out of a fit whole; no cell is ever rewritten.
+"""Which rows hold a grossly wrong cell. They are left out of a fit whole.
 
 A cell is *far* if a gap parts it from the rest of its column that the column's own tail does not
 explain. That alone does not make it wrong. Its row stays if the other rows predict its target, or
 if the far rows predict each other. Data without far cells cost one sort of each column.
+
+A *fill value* stands for "unknown" or "failed". It is a far value other than 0 that repeats exactly.
 """
 
 from typing import NamedTuple
@@ -19,25 +21,37 @@ Indices = NDArray[np.intp]
 
 #: With fewer ordinary rows than this, none can be called far.
 _LEAST_ORDINARY_ROWS = 7
-#: How often a true tail may show a gap that is taken for too wide: before a code like 9999, and otherwise.
-_CODE_CHANCE, _GAP_CHANCE = 1e-2, 1e-3
+#: How often a true tail may show a gap that is taken for too wide: before a fill value, and otherwise.
+_FILL_CHANCE, _GAP_CHANCE = 1e-2, 1e-3
 #: A narrower gap than this, in ranges of the other values, leaves a cell little room to do harm.
-_CODE_GAP, _GAP = 0.25, 1.5
+_GAP = 1.5
+#: A repeated value may be a true plateau up to this many ranges away, and further where all values repeat,
+#: because there are at most the last number of them.
+_PLATEAU_GAP, _LEVEL_GAP, _FEW_LEVELS = 10, 1000, 20
 #: More far rows than this fraction are a kind of their own, which new rows will show too, so they are fitted.
-#: The second fraction holds for a few rows, and for codes in a target, where there is nothing to learn.
-_MOST_FAR, _MOST_FAR_CODES, _FEW_FAR = 0.05, 0.3, 10
+#: The second fraction holds for a few rows, and for a target's fill values, which teach nothing.
+_MOST_FAR, _MOST_WRONG, _FEW_FAR = 0.05, 0.4, 10
 #: With more true far rows than this, some can be held out and predicted from the others.
 _MOST_ISOLATED = 5
-_TAIL_VALUES, _MOST_CODES, _SAMPLE_ROWS = 30, 5, 2000
-_OTHER_CODES = (999.25, 2**15 - 1, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1)
+_TAIL_VALUES, _MOST_FILLS, _SAMPLE_ROWS = 30, 5, 2000
+
+
+class _Gap(NamedTuple):
+    """The `first` value past a gap. `fill` says that those past it repeat, and `absurd` that they also lie
+    too far out to mean anything."""
+
+    first: float
+    fill: bool
+    absurd: bool
 
 
 class _Group(NamedTuple):
-    """Rows whose cells in one column are far together. `code` says that they look like 9999."""
+    """Rows whose cells in one column lie past one gap."""
 
     column: int
     rows: Indices
-    code: bool
+    fill: bool
+    absurd: bool
 
 
 class Outliers(NamedTuple):
@@ -87,13 +101,14 @@ def find_outliers(X: Floats, Y: Floats, weights: Floats, can_be_far: Mask, class
         ordinary = _ordinary(n, groups)
         if not groups or ordinary.sum() < max(_LEAST_ORDINARY_ROWS, n / 2):
             return Outliers.none(d)
+        groups = _with_filled_rows(groups, columns)
         sample = np.flatnonzero(ordinary)[:: -(-n // max(_SAMPLE_ROWS, 4 * d))]
         wrong = _wrong_with_classes(X, Y, groups) if classes else _wrong_with_values(X, Y, sample, groups)
 
     blamed, (low, high), limits = np.empty(n, np.intp), _box(X, ~wrong), Outliers.none(d).limits
-    for column, rows, _ in groups:
+    for column, rows, *_ in groups:
         blamed[rows] = column
-    cells = X[wrong]  # A code may lie so near that it is no reason to doubt the trend.
+    cells = X[wrong]  # One may lie so near that it is no reason to doubt the trend.
     limits[0] = cells.max(axis=0, where=cells < 2 * low - high, initial=-np.inf)
     limits[1] = cells.min(axis=0, where=cells > 2 * high - low, initial=np.inf)
 
@@ -120,73 +135,101 @@ def _far_groups(column: int, cells: Floats, weights: Floats, is_target: bool) ->
     groups = []
     for sign, gaps in zip((-1, 1), _gaps(cells), strict=True):
         taken = np.zeros(len(cells), bool)
-        for first_far, code in gaps:
-            far = sign * cells >= first_far
-            lenient = far.sum() <= _FEW_FAR or (code and is_target)
-            if weights[far].sum() > weights.sum() * (_MOST_FAR_CODES if lenient else _MOST_FAR):
+        for first, fill, absurd in gaps:
+            far = sign * cells >= first
+            most = _MOST_WRONG if (fill and is_target) or far.sum() <= _FEW_FAR else _MOST_FAR
+            if weights[far].sum() > weights.sum() * most:
                 break
-            groups.append(_Group(column, np.flatnonzero(far & ~taken), code))
+            groups.append(_Group(column, np.flatnonzero(far & ~taken), fill, absurd))
             taken = far
     return groups
 
 
-def _gaps(cells: Floats) -> list[list[tuple[float, bool]]]:
-    """For −cells and for cells, outermost first: the value past each far gap, and whether it is a code."""
-    ordered = np.sort(cells)
-    starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
-    values, quarter = ordered[starts], len(starts) // 4
-    found: list[list[tuple[float, bool]]] = [[], []]
+def _with_filled_rows(groups: list[_Group], columns: dict[int, Floats]) -> list[_Group]:
+    """A far value also repeats if it stands in several columns."""
+    values = [np.unique(columns[it.column][it.rows]) for it in groups]
+    shared, counts = np.unique(np.concatenate(values), return_counts=True)
+    return [
+        group._replace(fill=True, absurd=True)
+        if np.isin(own, shared[counts > 1]).all() and own.all()
+        else group
+        for group, own in zip(groups, values, strict=True)
+    ]
+
+
+def _gaps(cells: Floats) -> list[list[_Gap]]:
+    """For −cells and for cells: the gaps that are far, outermost first."""
+    values, repeats = np.unique(cells, return_counts=True)
+    quarter = len(values) // 4
+    found: list[list[_Gap]] = [[], []]
     if len(values) > 2 and np.diff(values).max() >= (values[-1 - quarter] - values[quarter]) / 4:
-        repeats = np.diff(starts, append=len(cells))
         sides = -values[::-1], values  # Each rises outward.
         gaps = _tail_gaps(sides[0], repeats[::-1]), _tail_gaps(sides[1], repeats)
         first, last = (max((count for count, _ in side), default=0) for side in gaps)
         span = values[-1 - last] - values[first]
+        absurd = span * (_PLATEAU_GAP if len(values) > _FEW_LEVELS else _LEVEL_GAP)
         # A cell does harm only if its gap is also wide beside all that is left.
         found = [
             [
-                (side[-count], code)
-                for count, code in counts
-                if side[-count] - side[-count - 1] >= span * (_CODE_GAP if code else _GAP) > 0
+                _Gap(side[-count], fill, fill and width > absurd)
+                for count, fill in counts
+                if (width := side[-count] - side[-count - 1]) >= span * _GAP > 0
             ]
             for side, counts in zip(sides, gaps, strict=True)
         ]
     # Among prices in the millions, −999 or 9999 is near in distance, but of another sign or order.
-    if not found[0] and len(values) > 10 and values[1] >= max(5 * values[0], 0) and _is_code(values[0]):
-        found[0].append((-values[0], True))
+    if not found[0] and len(values) > _FEW_LEVELS and (values[0] < 0 or (values[0] > 0 and repeats[0] > 1)):
+        least, next_ones = values[0], values[1:11]
+        if next_ones[0] >= max(5 * least, 0) and repeats[0] * (next_ones[0] - least) > 3 * np.ptp(next_ones):
+            found[0].append(_Gap(-least, True, False))
     return found
 
 
 def _tail_gaps(values: Floats, repeats: Indices) -> list[tuple[int, bool]]:
-    """For rising distinct values: how many lie past each gap that is too wide, and whether they are codes.
+    """For rising distinct values: how many lie past each gap that is too wide, and whether they are fills.
 
     A Pareto tail is as heavy as real ones get. In it, the step from the logarithm of the (j + 1)th
     largest value to that of the jth is exponential with a mean of γ / j. The steps below a gap tell γ.
     """
-    origin = len(values) // 4
-    most, tail = max(_MOST_CODES, len(values) // 100), min(_TAIL_VALUES, origin)
+    origin, repeated = len(values) // 4, ((repeats > 1) & (values != 0))[::-1]
+    most, tail = max(_MOST_FILLS, len(values) // 100), min(_TAIL_VALUES, origin)
     steps = -np.diff(np.log(values[:origin:-1][: most + tail + 1] / 2 - values[origin] / 2))
     gaps, previous = [], 0
     for j in (np.flatnonzero(steps[:most] > 0.1) + 1).tolist():
         below = steps[j : min(j + tail, len(values) // 2)]
         count = len(below) + 2  # Two made-up steps of a mild tail steady the estimate.
         gamma = (below @ np.arange(1, count - 1) + 0.6) / count
-        code = j - previous <= _MOST_CODES and all(map(_is_code, values[::-1][previous:j]))
-        chance = _CODE_CHANCE if code else _GAP_CHANCE
+        fill = bool(j - previous <= _MOST_FILLS and repeated[previous:j].all())
+        chance = _FILL_CHANCE if fill else _GAP_CHANCE
         # The quantile of a step over the mean of `count` others.
         limit = gamma * min(count * (chance ** (-1 / count) - 1), 12)
-        # The more rows hold values that are no codes, the likelier they are true, like large claims.
+        # The more rows hold other values, the likelier they are true, like large claims.
         rows = repeats[::-1][previous:j].sum()
-        if steps[j - 1] > (min(limit, np.log(20)) if code else limit + 1.25 * np.log(rows)):
-            gaps.append((j, code))
+        if steps[j - 1] > (min(limit, np.log(20)) if fill else limit + 1.25 * np.log(rows)):
+            gaps.append((j, fill))
             previous = j
     return gaps
 
 
-def _is_code(value: float) -> bool:
-    """Whether a number is one of those that often stand for "unknown": 99, −999.9, −999.25, 32767."""
-    digits = f"{abs(value):.6e}".partition("e")[0].replace(".", "").rstrip("0")
-    return (abs(value) >= 99 and len(digits) > 1 and set(digits) == {"9"}) or abs(value) in _OTHER_CODES
+def fences(X: Floats, Y: Floats, can_be_far: Mask) -> Floats:
+    """Limits (2, d) for inputs X (n, d) that bring any absurd fill values to just beside the other values.
+
+    Their rows are too many to set aside, or tell something. Left where they are, they would squeeze all the
+    rest into one point. A value is no fill if its targets Y (n, m) lie past all others too.
+    """
+    limits = Outliers.none(X.shape[1]).limits
+    with np.errstate(all="ignore"):
+        for k in np.flatnonzero(can_be_far):
+            cells, gaps = X[:, k], _gaps(X[:, k])
+            firsts = [min((it.first for it in side if it.absurd), default=np.inf) for side in gaps]
+            rest = (-cells < firsts[0]) & (cells < firsts[1])
+            for side in np.flatnonzero(np.isfinite(firsts)):
+                outward, span = (2 * side - 1) * cells, np.ptp(cells[rest])
+                edge, usual = outward[rest].max(), np.median(Y[outward >= firsts[side]], axis=0)
+                is_among = (usual == usual.clip(*_box(Y, rest))).all()
+                if is_among or firsts[side] - edge > _LEVEL_GAP * span:
+                    limits[side, k] = (2 * side - 1) * (edge + span / 2)
+    return limits
 
 
 def _wrong_with_classes(X: Floats, Y: Floats, groups: list[_Group]) -> Mask:
@@ -195,30 +238,34 @@ def _wrong_with_classes(X: Floats, Y: Floats, groups: list[_Group]) -> Mask:
 
     labels = Y[:, 0].astype(np.intp)
     fractions, wrong = np.bincount(labels) / len(labels), np.zeros(len(X), bool)
-    for column, rows, code in groups:
+    for column, rows, fill, _ in groups:
         counts = np.bincount(labels[rows], minlength=len(fractions))
         chance = bdtrc(counts - 1, len(rows), fractions).min() * min(len(rows), len(fractions) - 1)
-        varied = not code and len(np.unique(X[rows, column])) >= 3
-        wrong[rows] |= chance > (0.1 if varied else 0.001 if code else 0.01)
+        varied = not fill and len(np.unique(X[rows, column])) >= 3
+        wrong[rows] |= chance > (0.1 if varied else 0.001 if fill else 0.01)
     return wrong & np.isin(labels, labels[~wrong])  # No class may vanish.
 
 
 def _wrong_with_values(X: Floats, Y: Floats, sample: Indices, groups: list[_Group]) -> Mask:
     d, ordinary_X, ordinary_Y = X.shape[1], X[sample], Y[sample]
-    coded_input, coded_target, far_target, true = np.zeros((4, len(X)), bool)
+    filled, absurd_target, far_target, true = np.zeros((4, len(X)), bool)
     far_inputs = np.zeros(len(X), np.intp)
-    for column, rows, code in groups:
-        (coded_input if column < d else coded_target)[rows] |= code
+    for column, rows, fill, absurd in groups:
+        filled[rows] |= fill
+        absurd_target[rows] |= absurd and column >= d
         far_target[rows] |= column >= d
         far_inputs[rows] += column < d
     rows = np.flatnonzero(far_target | (far_inputs > 0))
-    # Codes, and rows that are far in most inputs as if in another unit, must prove more.
-    suspect = coded_input | coded_target | (far_inputs > max(d / 2, 1))
+    # Fill values, and rows that are far in most inputs as if in another unit, must prove more.
+    suspect = filled | (far_inputs > max(d / 2, 1))
     true[rows] = _follow_trend(X[rows], Y[rows], ordinary_X, ordinary_Y, suspect[rows], far_target[rows])
-    true &= ~(coded_input & coded_target)
-    for column, rows, _ in groups:
-        rows = rows[~coded_target[rows]]
-        true[rows] |= _shifted(Y[rows], ordinary_Y) if column < d else _together(X[rows], ordinary_X)
+    true &= ~(absurd_target & (far_inputs > 0))
+    for column, rows, fill, _ in groups:
+        rows = rows[~absurd_target[rows]]
+        if column < d:
+            true[rows] |= _shifted(Y[rows], ordinary_Y)
+        else:
+            true[rows] |= _together(X[rows], ordinary_X) or (fill and _shifted(X[rows], ordinary_X))
     return (far_target | (far_inputs > 0)) & ~true
 
 
@@ -257,7 +304,7 @@ def _follow_trend(
 
 
 def _shifted(far: Floats, ordinary: Floats) -> bool:
-    """Whether several far rows' targets (k, m) agree in lying to one side of the ordinary ones."""
+    """Whether several far rows' cells (k, m) agree in lying to one side of the ordinary ones."""
     from scipy.special import gammaincc
 
     if len(far) < 2:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernels.losses import class_indices
 from .dataset import Dataset, Indices
+from .outliers import amounts
 
 #: A fifth of the rows is held out, as often as it takes to judge on 600. More cost more than they tell.
 FOLDS, _ENOUGH_HELD_OUT = 5, 600
@@ -84,6 +85,12 @@ def _is_table_of_cases(data: Dataset) -> bool:
         return False
     levels = [len(np.unique(column)) for column in data.rows.X.T] if distinct <= 128 else [distinct]
     return bool(max(levels) <= 4 and math.prod(levels) == distinct)
+
+
+def has_room_between_cases(data: Dataset) -> bool:
+    """Whether these are a few cases along a number, as the standards of a calibration are."""
+    X = data.rows.X[:, amounts(data.columns, data.rows.X.shape[1])]
+    return data.groups.max() + 1 < _FEWEST_GROUPS and any(len(np.unique(it)) > 3 for it in X.T)
 
 
 def _strata(data: Dataset, rows: Indices) -> Indices:

@@ -2,11 +2,12 @@
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from ..kernels.compile import Floats
 from ..model.scaling import Scaling
 
-_NEIGHBORS = 10
+_NEIGHBORS, _MARGIN, _MOST_ROWS = 10, 1.2, 2000
 
 
 def synthetic_rows(X: Floats, scaling: Scaling, count: int, rng: Generator) -> Floats:
@@ -26,3 +27,24 @@ def synthetic_rows(X: Floats, scaling: Scaling, count: int, rng: Generator) -> F
     moved = (2 * moved.clip(low, high) - moved).clip(low, high)
     # The nudge keeps a row that drew itself, or one of flags alone, from coming back as it is.
     return scaling.raw(moved + 0.01 * rng.normal(size=moves.shape))
+
+
+def box_rows(X: Floats, free: NDArray[np.bool_], count: int, rng: Generator) -> Floats:
+    """Raw rows (count, d) from anywhere in the box of X (n, d). Only the `free` inputs (d,) take new values.
+
+    Where inputs are correlated, most of the box is unlike any row. So each is one of X, moved towards a
+    random place in the box for as long as its Mahalanobis distance stays within that of the farthest row.
+    """
+    X = X[:: -(-len(X) // _MOST_ROWS)]
+    low, half = X.min(axis=0), X.max(axis=0) / 2 - X.min(axis=0) / 2
+    U = (X / 2 - low / 2) / np.where(half > 0, half, 1)
+    starts = U[rng.integers(len(U), size=count)]
+    moves = (rng.random(starts.shape) - starts) * (free & (half > 0))
+    _, sizes, axes = np.linalg.svd(U - U.mean(axis=0), full_matrices=False)
+    whitening = axes.T / (sizes + 1e-6)
+    rows, a, b = ((U - U.mean(axis=0)) @ whitening, (starts - U.mean(axis=0)) @ whitening, moves @ whitening)
+    room = _MARGIN**2 * np.vecdot(rows, rows).max() - np.vecdot(a, a)
+    # The positive root of ‖a + t b‖² = radius².
+    along = np.vecdot(a, b)
+    reach = room / (along + np.sqrt(along**2 + np.vecdot(b, b) * room) + 1e-300)
+    return 2 * (low / 2 + half * (starts + reach.clip(max=1)[:, None] * moves))

@@ -9,20 +9,17 @@ from ..data.dataset import thinned
 from ..evolution.result import table
 from ..kernels.compile import Floats
 from ..kernels.losses import probabilities
-from ..kriging.process import Process
 from ..model.labels import plain_labels
 from ..model.network import RBFNetwork
 from ..problems.validation import Validation
 from . import baselines
+from .between import Between
 
 _MOST_LINES, _MOST_POINTS = 20, 3000
 #: The linear model is fitted to at most this many rows.
 _BASELINE_ROWS = 8000
 #: No probability counts as lower, or one sure mistake would decide a log loss.
 _LEAST_CHANCE = 1e-6
-#: One wild held-out row can widen all intervals, so an error is at most this many times what a process
-#: expects.
-_MOST_OVER_PROCESS = 3.0
 
 
 class Quality(NamedTuple):
@@ -133,16 +130,16 @@ def figure(value: float) -> str:
 
 
 def account_of(
-    network: RBFNetwork, validation: Validation, held: Floats | None, process: Process | None, of_cases: bool
+    network: RBFNetwork, validation: Validation, held: Floats | None, between: Between | None, of_cases: bool
 ) -> Account:
-    """`held` (v, m) are its candidates' outputs for the validation's rows, if there are any, and `process` is
-    the one that it follows, if any. `of_cases` says that new rows will repeat the inputs of these."""
+    """`held` (v, m) are its candidates' outputs for the validation's rows, if there are any, and `between` is
+    its error on a design. `of_cases` says that new rows will repeat the inputs of these."""
     data = validation.data
     rows, target = data.rows, replace(data.target, floor=network.target.floor)
     splits = validation.splits or [(thinned(np.arange(len(rows)), _BASELINE_ROWS),) * 2]
     places = np.concatenate([part for _, part in splits])
     outputs = network.target.carry(network.outputs(rows.X[places]), data.target) if held is None else held
-    weights = rows.weights[places] if held is None else validation.rows.weights
+    weights = rows.weights[places]
 
     splits = [(thinned(train, _BASELINE_ROWS), part) for train, part in splits]
     used = np.unique(np.concatenate([part for split in splits for part in split]))
@@ -167,12 +164,17 @@ def account_of(
     )
     count, cases = max(len(rows), round(rows.weights.sum())), data.groups.max() + 1
     repeated = bool(of_cases and count > cases)
-    if process:
-        ours = Quality.of_parts(_expected_between_rows(network, process))
+    if between:
+        ours = Quality.of_parts(between.errors)
     elif held is not None:
         ours = _expected(ours, len(places), validation.selection_bias)
     elif repeated:  # Akaike's final prediction error, as no network can fit more than a mean for each case.
         ours = _expected(ours, count, ((count + cases) / (count - cases)) ** 0.5)
+    if (
+        held is not None and target.labels is None
+    ):  # The candidates' errors flatter a network that falls short.
+        own = judge(actual, network.target.values(network.outputs(rows.X[places])), weights)
+        ours = Quality.of_parts(np.maximum(ours.parts, own.parts))
     shown = thinned(np.arange(len(places)), _MOST_POINTS)
     kind = held is not None, held is not None or repeated
     return Account(ours, linear, constant, len(places), *kind, names, actual[shown], predicted[shown])
@@ -184,15 +186,3 @@ def _expected(held: Quality, rows: int, factor: float) -> Quality:
         return Quality.of_parts(factor * held.parts)
     # No mistake in a few rows does not mean that there will be none.
     return Quality(min(max(factor * held.error, 0.5 / rows), 1), held.parts, factor * held.log_loss)
-
-
-def _expected_between_rows(network: RBFNetwork, process: Process) -> Floats:
-    """The RMSE (m,) that the network's calibrated standard deviations give at new rows.
-
-    The held-out errors themselves overstate a smooth function's, as leaving out an outer row means
-    extrapolating.
-    """
-    design = process.design
-    deviations = network.deviations(design.checks)[1]
-    own = np.sqrt(process.expected_squares(float(np.median(process.noises)))) * design.target.scale
-    return np.minimum(np.hypot.reduce(deviations) / len(deviations) ** 0.5, _MOST_OVER_PROCESS * own)

@@ -4,19 +4,21 @@ The network's own residuals, which all rows have, say where the errors are large
 skewed. They are too small, so rows that were held out say by how much.
 """
 
+from bisect import bisect_left
 from dataclasses import replace
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
-from ..data.dataset import Indices, Rows, thinned
+from ..data.dataset import Dataset, Indices, Rows, thinned
 from ..kernels.compile import Floats
 from ..kriging.networks import variance
 from ..kriging.process import Process
 from ..model.network import RBFNetwork
 from ..model.uncertainty import SCORES, Domain, Noise, Uncertainty
 from ..problems.validation import Validation
+from .between import Between
 from .clusters import MOST_INPUTS, clusters_of
 
 #: With many outputs it takes fewer rows, to stay near this many errors.
@@ -27,6 +29,7 @@ _MOST_SURPRISE = 8.0
 _DRIFT, _TREND_DRIFT = 0.5, 0.2
 #: A row is outside at this many times the leverage that 1 in 100 new rows reach.
 _OUTSIDE = 3.0
+_MORE_DOUBT = np.geomspace(1, 1e10, 256)
 _PENALTIES = np.geomspace(0.1, 1e5, 25)
 _KNOT_LEVELS = np.array([0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1])
 _LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
@@ -45,21 +48,22 @@ def calibrate(
     validation: Validation,
     outputs: Floats | None,
     refitted: bool,
-    process: Process | None,
+    between: Between | None,
     most_rows: int,
 ) -> Uncertainty:
     """The uncertainty of a finished network, from about `most_rows` rows at most.
 
     `outputs` (v, m) are its candidates' for the validation's rows, if there are any, and it may since have
-    been `refitted` to those too. `process` is the one that it follows, if any.
+    been `refitted` to those too. `between` is its error on a design.
     """
+    process = between and between.process
     kept, rows, held = _sample(network, validation, outputs, most_rows, only_held=bool(process))
     basis, outputs = network.basis(rows.X)
     weights = rows.tempered_weights / rows.tempered_weights.mean()
     drift, scaled_drift = _drifts(network, rows.X)
     used, scales = _features(basis, scaled_drift)
     clusters = None if process else clusters_of(basis[:, network.n_units : -1], scaled_drift)
-    ridge, ends = _Ridge((basis[:, used] * scales)[None], weights), _ranges(validation.data.rows.X)
+    ridge, ends = _Ridge((basis[:, used] * scales)[None], weights), _ranges(validation.data)
     if process and held:
         missed = rows.Y - held.outputs[np.argsort(held.places)]
         domain, errors = _from_process(network, process, kept, basis, missed, ends)
@@ -79,6 +83,9 @@ def calibrate(
                 errors *= _left_by_refit(rows.Y, outputs, errors, weights, validation)
     errors *= validation.selection_bias**0.5 if held else 1
 
+    if held:  # A network that has overfitted answers a row with its target, which foretells its error.
+        outputs[held.places] = held.outputs
+
     # First a curve along the output, then the basis for what is left: each gets its own penalty.
     sizes, knots = np.abs(errors).T + _TINY, _knots(outputs)
     start = np.log(_typical(sizes.T, weights))[:, None]
@@ -94,7 +101,29 @@ def calibrate(
     heights = level + np.vstack([0 * level, 3 * rises.cumsum(axis=1).T])
     least, most = (np.log(spread) + end for end in (logs.min(axis=1), logs.max(axis=1)))
     quantiles = np.column_stack([_quantiles(column, weights) for column in (standard / spread).T])
-    return Uncertainty(domain, Noise(by_basis, knots, heights, least, most, drift, quantiles), clusters)
+    noise = Noise(by_basis, knots, heights, least, most, drift, quantiles)
+    return Uncertainty(_doubting(domain, noise, network, between) if between else domain, noise, clusters)
+
+
+def _doubting(domain: Domain, noise: Noise, network: RBFNetwork, between: Between) -> Domain:
+    """With as much more doubt as makes the deviations in the box as large as the errors there."""
+    basis, outputs = network.basis(between.X)
+    doubt, target = domain.doubt(basis)[:, None], network.target
+    variances = noise.variances(basis, outputs, np.zeros(len(basis)), 0 * between.X)
+
+    def is_too_wide(factor: float) -> bool:
+        reach = 2 * np.sqrt(variances * (1 + factor * doubt))
+        deviations = (target.unbent(outputs + reach) - target.unbent(outputs - reach)) / 4
+        widths = np.sqrt(np.square(deviations.clip(max=1e100)).mean(axis=0)) * target.scale
+        return bool(np.mean(widths > between.errors) >= np.mean(between.errors > 0) / 2)
+
+    factor = float(_MORE_DOUBT[max(bisect_left(_MORE_DOUBT, True, key=is_too_wide) - 1, 0)])
+    return replace(
+        domain,
+        factors=domain.factors * factor**0.5,
+        prior=domain.prior * factor,
+        most_doubt=domain.most_doubt * factor,
+    )
 
 
 def _sample(
@@ -125,12 +154,14 @@ def _freedom(network: RBFNetwork, validation: Validation) -> float:
     return float(min(own + shared, np.inf if data.grouped else data.groups.max() + 1))
 
 
-def _ranges(X: Floats) -> tuple[Floats, Floats]:
-    """Each input's least and greatest value (d,), with a margin that new rows like X (n, d) seldom pass."""
-    low, high = X.min(axis=0), X.max(axis=0)
-    margin, largest = (high / 2 - low / 2) * min(0.04 + 4 / len(X), 0.4), np.finfo(float).max
+def _ranges(data: Dataset) -> tuple[Floats, Floats]:
+    """Each input's least and greatest value (d,), with a margin that new rows seldom pass."""
+    X, largest = data.rows.X, np.finfo(float).max
+    low, high = ends = np.array([X.min(axis=0), X.max(axis=0)])
+    margin = (high / 2 - low / 2) * min(0.04 + 4 / len(X), 0.4)
+    margins = np.where(ends == data.scaling.fences, np.inf, margin)  # Fill values lie past a fence.
     with np.errstate(over="ignore"):
-        return np.maximum(low - margin, -largest), np.minimum(high + margin, largest)
+        return np.maximum(low - margins[0], -largest), np.minimum(high + margins[1], largest)
 
 
 class _Ridge:

@@ -41,7 +41,11 @@ def clusters_of(U: Floats, drift: Floats) -> Clusters | None:
     radii = np.array([np.linalg.norm(cell.T - cell.mean(axis=1), axis=1).max() for cell in cells])
     # Where inputs take few values, a cluster may be a single point. The next one is no hole.
     apart = np.linalg.norm(means[:, None] - means, axis=2)
-    usual = float(np.median(np.maximum(radii, np.where(apart > 0, apart, np.inf).min(axis=1) / 2)))
+    halfway = np.where(apart > 0, apart, np.inf).min(axis=1) / 2
+    usual, radii = (
+        float(np.median(np.maximum(radii, halfway))),
+        np.where(radii > 1e-9 * halfway, radii, halfway),
+    )
     if not 0 < usual < np.inf:
         return None
     radii = _CLUSTER_MARGIN * np.maximum(radii, usual)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ..data.dataset import Rows
-from ..data.synthetic import synthetic_rows
+from ..data.synthetic import box_rows, synthetic_rows
 from ..evolution.ending import Ending
 from ..evolution.evaluator import Evaluator
 from ..genome.individual import NORMS, Individual, Shrinkage
@@ -29,6 +29,7 @@ _SIZES, _HOPELESS = (0.1, 0.25, 0.5, 1), 6
 _EFFORT = 0.2, 1, 10
 #: The synthetic rows, or cells, that a student learns from. A quarter more check it. More changed nothing.
 _NEW_ROWS, _NEW_CELLS = 1600, 200_000
+_BOX_STRIDE, _REACH = 5, 0.5
 
 
 def distil(
@@ -40,10 +41,14 @@ def distil(
     """
     (n, d), workers, rng = problem.rows.X.shape, ending.workers, ending.rng
     new = min(_NEW_ROWS, 8 * n, max(100, _NEW_CELLS // d))
-    X = np.concatenate(
-        [problem.rows.X, synthetic_rows(problem.rows.X, problem.scaling, new + new // 4 + 1, rng)]
-    )
-    answers = np.tensordot(weights, workers.run(_outputs, [(teacher, X) for teacher in teachers]), 1)
+    X = synthetic_rows(problem.rows.X, problem.scaling, new + new // 4 + 1, rng)
+    X[::_BOX_STRIDE] = box_rows(problem.rows.X, problem.inputs.varied, len(X[::_BOX_STRIDE]), rng)
+    X = np.concatenate([problem.rows.X, X])
+    each = np.array(workers.run(_outputs, [(teacher, X) for teacher in teachers]))
+    if not problem.is_classification:  # Off the rows, a teacher may go wild through its link.
+        low, high = problem.rows.Y.min(axis=0), problem.rows.Y.max(axis=0)
+        each[:, n:] = each[:, n:].clip(low - _REACH * (high - low), high + _REACH * (high - low))
+    answers = np.tensordot(weights, each, 1)
     emphasis = np.ones(len(X))
     if problem.is_classification:  # A logit matters most where the class is in doubt.
         emphasis = 1.05 - probabilities(answers).max(axis=1)

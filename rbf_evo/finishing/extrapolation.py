@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from ..data.dataset import Dataset
 from ..data.outliers import amounts
 from ..kernels.compile import Floats
-from ..model.columns import Columns
 from ..model.extrapolation import Extrapolation
 from ..model.network import RBFNetwork
 
@@ -48,7 +47,8 @@ _NEAR_EDGE = _GRID >= -0.3
 _SAMPLE_ROWS, _OUTER_ROWS = 1000, 64
 _UNKNOWN_ERROR = 0.1
 _MOST_CELLS = 4000  # Profiles times inputs: each probe is a whole row, so wide tables get fewer.
-_FADED = 4  # exp(−4²) of the trend is left at a cell that was set aside.
+#: exp(−4²) of the trend is left at a cell that was set aside, or this many ranges out if that is nearer.
+_FADED, _FAINT = 4, 1e6
 
 
 class Extrapolator:
@@ -56,7 +56,7 @@ class Extrapolator:
 
     def __init__(self, data: Dataset) -> None:
         self.data, self.values = data, data.target.values(data.rows.Y.copy())
-        self.outskirts = _Outskirts(data.rows.X, self.values, data.columns, data.outliers.limits)
+        self.outskirts = _Outskirts(data.rows.X, self.values, data)
 
     def apply(self, network: RBFNetwork, error: float | None) -> None:
         """`error` is its validation error, if it has one."""
@@ -68,9 +68,7 @@ class Extrapolator:
             network.target = replace(network.target, floor=np.where(stops, 0.0, network.target.floor))
             relative = error / spread if (spread := float(data.target.scale.max())) else None
         if data.isolated.any():
-            rest = _Outskirts(
-                data.rows.X[~data.isolated], self.values[~data.isolated], data.columns, data.outliers.limits
-            )
+            rest = _Outskirts(data.rows.X[~data.isolated], self.values[~data.isolated], data)
             if rest.bridge(network, data.rows.X[data.isolated], relative):
                 return
         self.outskirts.settle(network, relative)
@@ -78,18 +76,19 @@ class Extrapolator:
 
 class _Outskirts:
     """The outer rows of raw inputs X (n, d) with raw or one-hot targets Y (n, m), for any network
-    fitted to them.
+    fitted to them. They are all or most of the `data`."""
 
-    `limits` (2, d) are the nearest cells, below and above, for which rows were set aside, or infinite.
-    """
-
-    def __init__(self, X: Floats, Y: Floats, columns: Columns | None, limits: Floats) -> None:
-        ends = np.array([X.min(axis=0), X.max(axis=0)])
+    def __init__(self, X: Floats, Y: Floats, data: Dataset) -> None:
+        ends, columns, limits = np.array([X.min(axis=0), X.max(axis=0)]), data.columns, data.outliers.limits
+        self.fenced = ends == data.scaling.fences
         halves = ends[1] / 2 - ends[0] / 2
         usable = (halves > 1e-300) & (np.abs(ends).max(axis=0) < _LARGEST / 8)
         self.inputs = inputs = np.flatnonzero(amounts(columns, X.shape[1]) & usable)
         self.ends, self.ranges = ends[:, inputs], 2 * halves[inputs]
-        self.fading = _FADED * self.ranges / np.abs(limits[:, inputs] - self.ends)
+        away = np.abs(limits[:, inputs] - self.ends)
+        self.fading = _FADED / np.where(
+            away < np.inf, np.minimum(away, _FAINT * self.ranges) / self.ranges, np.inf
+        )
         stride = -(-len(X) // max(_SAMPLE_ROWS, 2 * X.shape[1]))
         self.sample, self.targets, self.profiled = X[::stride], Y[::stride], np.arange(len(inputs))
         if len(inputs) > _MOST_PROFILES:
@@ -154,6 +153,7 @@ class _Outskirts:
         whole[0][:], whole[1][:] = _OUTWARD * _LARGEST, 1
         for every, some in zip(whole, arrays, strict=True):
             every[:, self.inputs] = some
+        whole[0] = np.where(self.fenced, _OUTWARD * _LARGEST, whole[0])  # Past it, all is one fill value.
         network.beyond = Extrapolation(*whole)
 
     def bridge(self, network: RBFNetwork, isolated: Floats, error: float | None) -> bool:

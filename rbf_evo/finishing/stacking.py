@@ -9,16 +9,15 @@ from ..evolution.state import EARLY, Candidate
 from ..genome.kit import Score
 from ..kernels.compile import Floats
 from ..kernels.losses import Loss
-from ..problems.kriged import kernel_of
 from ..problems.validation import Validation
 
 Weights = dict[Candidate, float]
 #: The weights are pulled towards equal ones, as hard as this many rows' worth of evidence. A stack loses
 #: next to nothing by keeping the members that hold this much of them, up to the last number.
 _ENTROPY, _KEPT, _MOST_MEMBERS = 2.0, 0.85, 6
-#: Among so many candidates, some beat the simplest, or kriging, by chance. The holder keeps all the weight
-#: against a lead of one standard error, and loses all to the second number.
-_LEAD_TO_WIN = 1.0, 2.5
+#: Among so many candidates, some beat the simplest by chance. Those lose all their weight only to a lead of
+#: this many standard errors.
+_LEAD_TO_WIN = 3.0
 #: Against the stack of the EARLY generations, a later one wins all with a lead of this many standard errors,
 #: times log(generations / EARLY).
 _LATE_LEAD = 4.0
@@ -46,29 +45,34 @@ def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
             zip([among[i] for i in kept], _mix(outputs[kept], rows, problem.loss).tolist(), strict=True)
         )
 
-    def contest(holder: Weights, challenger: Weights, least: float, most: float) -> Weights:
-        """The challenger wins no weight with a lead of `least` standard errors, and all with one of
-        `most`."""
+    def contest(holder: Weights, challenger: Weights, lead_to_win: float) -> Weights:
+        """The challenger wins weight in proportion to its lead in standard errors."""
         lead = _lead(validation.outputs(holder), validation.outputs(challenger), rows, problem.loss)
-        won = float(np.clip((lead - least) / (most - least), 0, 1))
-        both = {it: won * challenger.get(it, 0) + (1 - won) * holder.get(it, 0) for it in challenger | holder}
-        return {candidate: weight for candidate, weight in both.items() if weight}
+        return _blend(holder, challenger, float(np.clip(lead / lead_to_win, 0, 1)))
 
-    weights, latest = mixed(candidates), max(it.generation for it in candidates)
+    early, fewest = (
+        [it for it in candidates if it.generation <= EARLY] or candidates,
+        min(it.size for it in candidates),
+    )
+    weights = contest(mixed([it for it in candidates if it.size == fewest]), mixed(early), _LEAD_TO_WIN)
+    # Caution may not cost so much that a single candidate does better.
+    best = {min(early, key=lambda it: validation.loss({it: 1.0})): 1.0}
+    blends = (_blend(weights, best, part) for part in np.linspace(0, 1, 11).tolist())
+    weights = next((it for it in blends if validation.loss(it) <= validation.loss(best)), best)
     # The longer the same rows have judged, the more of a lead is selection bias.
-    if latest > EARLY and (early := [it for it in candidates if it.generation <= EARLY]):
-        weights = contest(mixed(early), weights, 0, _LATE_LEAD * np.log(latest / EARLY))
-    holder = {min(candidates, key=lambda it: it.size): 1.0}
-    # These were picked by their likelihood, which tells more than a few held-out rows do.
-    if kriged := [it for it in candidates if not it.generation and kernel_of(it.lead)]:
-        holder = contest(holder, dict.fromkeys(kriged, 1 / len(kriged)), 0, 1)
-    weights = contest(holder, weights, *_LEAD_TO_WIN)
+    if (latest := max(it.generation for it in candidates)) > EARLY:
+        weights = contest(weights, mixed(candidates), _LATE_LEAD * np.log(latest / EARLY))
     outputs = validation.outputs(weights)
     sharpness = problem.loss.sharpness(outputs, rows.Y, rows.fractions, 1.0)
     return Stack(
         {it: sharpness * weight for it, weight in weights.items()},
         problem.score_of(sharpness * outputs, rows),
     )
+
+
+def _blend(first: Weights, second: Weights, part: float) -> Weights:
+    both = {it: part * second.get(it, 0) + (1 - part) * first.get(it, 0) for it in second | first}
+    return {candidate: weight for candidate, weight in both.items() if weight}
 
 
 def _mix(outputs: Floats, rows: Rows, loss: Loss) -> Floats:

@@ -10,7 +10,7 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
 from ..data.dataset import Rows
-from ..data.synthetic import synthetic_rows
+from ..data.synthetic import box_rows, synthetic_rows
 from ..kernels.activations import ACTIVATIONS, radial
 from ..kernels.compile import Floats
 from ..kernels.forward import BEND, OFFSET, SCALE, SHIFT
@@ -24,7 +24,7 @@ _TREND_DEGREE, TREND_UNITS = 8, 12
 SAMPLE_ROWS, _SAMPLE_OUTPUTS = 160, 12
 #: The centres of the units that make up a trend, for an input that runs from −1 to 1.
 GRID = np.linspace(-1.4, 1.4, TREND_UNITS)
-_CHECKS, _MOST_REMEMBERED = 120, 24
+_CHECKS, _OUTERMOST, _MOST_REMEMBERED = 80, 4, 24
 Found = TypeVar("Found")
 
 
@@ -165,8 +165,13 @@ class Design:
 
     @cached_property
     def checks(self) -> Floats:
-        """The new rows at which all kernels are compared."""
-        return synthetic_rows(self.rows.X, self.scaling, _CHECKS, np.random.default_rng(0))
+        """The new rows at which all kernels are compared: some near the rows, and some anywhere in their box."""
+        near = synthetic_rows(self.rows.X, self.scaling, _CHECKS, np.random.default_rng(0))
+        return np.concatenate([near, self.box_rows(_CHECKS)])
+
+    def box_rows(self, count: int) -> Floats:
+        """Raw rows (count, d) from anywhere in the box of the design's."""
+        return box_rows(self.rows.X, self.varied, count, np.random.default_rng(0))
 
     @cached_property
     def noise_factors(self) -> Floats:
@@ -203,8 +208,11 @@ class Design:
 
     @cached_property
     def sample(self) -> "Design":
-        """A few of the rows, which lie in a random order, and a few of the outputs."""
-        rows, target = self.rows[:SAMPLE_ROWS], self.target
+        """A few of the rows, which lie in a random order, and a few of the outputs. The rows with the
+        outermost targets are among them, or it could miss a narrow peak."""
+        order = np.arange(len(self.rows))
+        order[np.argsort(-np.abs(self.rows.Y).max(axis=1), kind="stable")[:_OUTERMOST]] = -1
+        rows, target = self.rows[np.sort(np.argsort(order, kind="stable")[:SAMPLE_ROWS])], self.target
         if self.is_field:  # Spread over the outputs, more densely where these vary more.
             totals = np.cumsum(np.sqrt(target.scale) * self.emphases)
             kept = totals.searchsorted((np.arange(_SAMPLE_OUTPUTS) + 0.5) / _SAMPLE_OUTPUTS * totals[-1])

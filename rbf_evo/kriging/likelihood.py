@@ -13,6 +13,9 @@ from .process import JITTER, Process
 
 #: A fit stops when a step promises less log likelihood than this.
 _LEAST_PROMISE = 0.02
+#: A process takes its link as straight across the noise. If the slope changes by this fraction over one
+#: deviation, its answers miss the mean by 1.5 times that fraction of a deviation. Free units have no such limit.
+_MOST_TURN = 0.05
 
 
 class Derivatives:
@@ -112,11 +115,12 @@ class Derivatives:
 def likeliest(design: Design, kernel: Kernel, evaluations: int) -> tuple[Process, int]:
     """The process near the mode of the kernel's posterior, and how many were tried.
 
-    A bend that lies within its own doubt of 0 is dropped.
+    A link is dropped if it bends within the noise, or if its bend lies within its own doubt of 0.
     """
     process, used, information = _descend(design, kernel, evaluations)
     kernel = process.kernel
-    if (
+    turn = np.median(process.noises) * (process.bends**2 * process.levels) @ design.emphases
+    if turn > _MOST_TURN**2 or (
         kernel.link == "bent"
         and kernel.bend[0] ** 2 < 3 * np.linalg.pinv(information, hermitian=True)[-2, -2]
     ):

@@ -109,10 +109,11 @@ class Process:
         """Each row's variance (n,) over `levels`, noise included, as the others predict it."""
         return 1 / np.square(self.whitener).sum(axis=0)
 
-    def expected_squares(self, noise: float = 0.0) -> Floats:
-        """The squared errors (m,) that it expects at new rows, on the scale of `rows.Y`, with that much noise
-        over `levels` added."""
-        checks = self.design.view(self.kernel, of_checks=True)
+    def expected_squares(self, noise: float = 0.0, X: Floats | None = None) -> Floats:
+        """The squared errors (m,) that it expects at the design's checks or at raw rows (q, d), on the scale
+        of `rows.Y`, with that much noise over `levels` added."""
+        design = self.design
+        checks = design.view(self.kernel, of_checks=True) if X is None else design.view_of(self.kernel, X)
         means, reach = (
             self.means(checks),
             2 * np.sqrt((self.variances_at(checks)[:, None] + noise) * self.levels),

@@ -292,8 +292,8 @@ class RBFNetwork(Model):
     def export_steps(self, program: Program, coverage: float | None) -> None:
         self.target.export_answers(program, self.export_outputs(program))
         if coverage is not None and self.uncertainty:
-            table = bool(self.columns and not self.columns.all_numeric)
-            self.uncertainty.export(program, self.scaling.table[forward.SCALE], self.target, coverage, table)
+            closed = self.columns.closed if self.columns and not self.columns.all_numeric else None
+            self.uncertainty.export(program, self.scaling.table[forward.SCALE], self.target, coverage, closed)
 
     def export_outputs(self, program: Program) -> str:
         """Add the steps from `raw` to the values or logits, and return their name."""

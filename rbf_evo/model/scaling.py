@@ -30,7 +30,7 @@ class Scaling(Part):
 
     `table` (8, d) holds one row for each name in FIELDS. Where an input has one of the learned `warps`,
     both the linear term and the units see that warp of z.
-    `fit` clips only constant inputs, but networks from version 1 files clip all.
+    Only constant inputs and fill values are clipped, but networks from version 1 files clip all.
     """
 
     table: Floats
@@ -58,11 +58,27 @@ class Scaling(Part):
         """Standardise the columns of X (n, d); `warp` straightens skew."""
         return cls(np.column_stack([_fit_column(np.sort(column), warp) for column in X.T]))
 
+    @property
+    def fences(self) -> Floats:
+        """`low` and `high` (2, d) of the inputs that vary, and no limits for the rest."""
+        low, high = self.table[:2]
+        return np.where(low < high, self.table[:2], [[-_LARGEST], [_LARGEST]])
+
+    def fenced(self, limits: Floats) -> "Scaling":
+        """The same scaling, clipped to limits (2, d) as well."""
+        return Scaling(np.concatenate([self.table[:2].clip(*limits), self.table[2:]]), self.warps)
+
     def unfenced(self) -> "Scaling":
         """The same scaling with no clipping."""
         return Scaling(
             np.concatenate([self.identity(self.table.shape[1]).table[:2], self.table[2:]]), self.warps
         )
+
+    def unbent(self) -> "Scaling":
+        """The same scaling with no asinh."""
+        table = self.table.copy()
+        table[forward.BEND :] = self.identity(table.shape[1]).table[forward.BEND :]
+        return Scaling(table, self.warps)
 
     def apply(self, X: Floats) -> tuple[Floats, Floats]:
         """Return u and z, each (n, d), for finite raw rows (n, d)."""

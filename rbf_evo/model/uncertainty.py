@@ -213,13 +213,15 @@ class Uncertainty:
         uncertainty.check_shapes(sizes)
         return uncertainty
 
-    def export(self, program: Program, scales: Floats, target: Target, coverage: float, table: bool) -> None:
+    def export(
+        self, program: Program, scales: Floats, target: Target, coverage: float, closed: Floats | None
+    ) -> None:
         """Give "outside", and for regression "std", "low" and "high". `scales` (d,) are the inputs', and
-        `table` says that some columns are no plain numbers."""
+        `closed` is that of the columns, unless all are plain numbers."""
         self.domain.export(program, scales)
-        if table:
-            unknown = "(inner(missing) - inner(gap)) @ ONES > 0.0"
-            program.add(f"strange = strange | ({unknown})", ones=np.ones((len(scales), 1)))
+        if closed is not None:
+            unknown = "(inner(missing) - inner(gap)) @ CLOSED > 0.0"
+            program.add(f"strange = strange | ({unknown})", closed=closed[:, None])
         if self.clusters:
             self.clusters.export(program)
         program.add('yield "outside", strange')

@@ -8,6 +8,8 @@ from ..choices import one_of
 from ..evolution.ending import Ending
 from ..evolution.state import Candidate, Finalist, front_of
 from ..finishing import distillation
+from ..finishing.between import is_beaten
+from ..finishing.checking import checked
 from ..finishing.stacking import stack
 from ..genome.individual import Individual
 from ..problems.kriged import kernel_of
@@ -57,9 +59,10 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
     if not isinstance(search, SupervisedSearch) or not search.validated:
         raise ValueError("a stack is chosen on validation rows, and this run has none: use 'best' or 'refit'")
     noise = float(np.mean([member.noise for member in candidates[0].members]))
-    # A network with a unit on every exact row loses only to a clear lead: its likelihood vouches for it too.
     for place, candidate in enumerate(candidates):
-        if candidate.loss <= 2 * candidates[0].loss and search.pooled.holds_rows(candidate.lead):
+        if search.pooled.holds_rows(candidate.lead) and not is_beaten(
+            candidate, candidates[0], search.validation
+        ):
             return refit(individuals[place:], ending=ending)
     if noise < _LEAST_NOISE_TO_DISTIL:
         return refit(individuals, ending=ending, tolerance=distillation.TOLERANCE / 2)
@@ -72,7 +75,12 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
     network = distillation.distil(
         search.pooled, ending, teachers, each, score.loss if search.pooled.is_classification else noise
     )
-    front = [candidate for candidate in front_of(candidates) if candidate.size < network.n_units]
+    # One that scores better than the stack has come late, and its lead is within its luck.
+    front = [
+        it
+        for it in front_of(candidates)
+        if it.size < network.n_units and search.validation.loss({it: 1}) >= score.loss
+    ]
     return _finalists(ending, front, ending.refine_all(_brief(ending, front)), Finalist(network, weights))
 
 
@@ -91,6 +99,10 @@ def _brief(ending: Ending, front: list[Candidate]) -> list[tuple[Individual, int
 def _finalists(
     ending: Ending, front: list[Candidate], networks: list[Individual], chosen: Finalist
 ) -> list[Finalist]:
-    if isinstance(ending.search, SupervisedSearch):
-        chosen = ending.search.on_all_rows(chosen, ending.rng)
-    return [*(Finalist(network, {it: 1.0}) for network, it in zip(networks, front, strict=True)), chosen]
+    search, others = (
+        ending.search,
+        [Finalist(network, {it: 1.0}) for network, it in zip(networks, front, strict=True)],
+    )
+    if not isinstance(search, SupervisedSearch):
+        return [*others, chosen]
+    return checked([*others, search.on_all_rows(chosen, ending.rng)], search.validation)

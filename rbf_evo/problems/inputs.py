@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.dataset import Rows
 from ..kernels import warping
@@ -43,6 +44,12 @@ class Inputs:
     def first_scaling(self) -> Scaling:
         """The scaling that individuals start from."""
         return Scaling(self.scaling.table, Warps.of(self.lookups))
+
+    @cached_property
+    def varied(self) -> NDArray[np.bool_]:
+        """Which inputs (d,) are numbers with values between their ends."""
+        X = self.rows.X
+        return ((X.min(axis=0) < X) & (X.max(axis=0) > X)).any(axis=0) & (self.codes == 0)
 
     @cached_property
     def counts(self) -> dict[int, Floats]:

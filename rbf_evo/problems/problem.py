@@ -58,7 +58,10 @@ class Problem(Training):
 
     def design(self) -> Design:
         """The training rows as a kernel sees them."""
-        activations, scaling = self.other_activations or (self.activation,), self.inputs.first_scaling
+        activations, scaling = (
+            self.other_activations or (self.activation,),
+            self.inputs.first_scaling.unbent(),
+        )
         return Design(
             self.rows,
             scaling,
@@ -125,7 +128,7 @@ class Problem(Training):
     def fit_size(self, individual: Individual, rng: Generator) -> bool:
         return kernel_of(individual) is None and super().fit_size(individual, rng)
 
-    def answers(self, individual: Individual, X: Floats) -> Floats:
+    def answers(self, individual: RBFNetwork, X: Floats) -> Floats:
         """For raw rows (n, d): logits, or predictions on the scale of `Y`, (n, m)."""
         return individual.target.unbent(individual.outputs(X))
 

@@ -44,6 +44,15 @@ class Validation:
                 )
         return np.tensordot([*weights.values()], [self._outputs[it, refitted] for it in weights], 1)
 
+    def loss(self, weights: Mapping[Candidate, float]) -> float:
+        """That of their `outputs`."""
+        return self.folds[0].score_of(self.outputs(weights), self.rows).loss
+
+    def answers(self, weights: Mapping[Candidate, float], X: Floats) -> Floats:
+        """The candidates' weighted answers (folds, q, m) for raw rows (q, d), from each fold's members."""
+        each = [[self.folds[0].answers(member, X) for member in it.members] for it in weights]
+        return np.tensordot([*weights.values()], each, 1)
+
     @property
     def selection_bias(self) -> float:
         """The factor by which the winners' errors on these rows are too low, as they were picked on them."""

@@ -6,6 +6,7 @@ from the earlier rows, and its network is tested on the latest fifth. Only the e
 columns is taken over, which knows nothing of the target.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,8 +16,11 @@ from ..evolution import loop
 from ..evolution.budget import Budget
 from ..evolution.ending import finish
 from ..evolution.state import State
+from ..finishing.account import Quality, figure
+from ..kernels.compile import Floats
 from ..kernels.losses import class_indices
 from ..model.columns.column import VALUE
+from ..model.network import RBFNetwork
 from ..runtime.workers import Workers
 from ..settings.config import Config
 from .setup import prepare
@@ -30,22 +34,64 @@ _RECIPE = (
 #: The brief fit to the earlier rows takes this many at most.
 _FORWARD_ROWS = 4000
 _LEAST_EARLIER, _MOST_LATER, _FOLDS = 16, 20_000, 3
+#: A test is one path of the series, whose rows all err together. Nine in ten stay within this many times the
+#: worse of two.
+_COVERAGE, _UNLUCKY = 0.9, 1.5
+
+
+class _Test(NamedTuple):
+    """Later rows, `ahead` (v,) of the last date that was known, with their `weights` (v,). The `actual` and
+    `predicted` values are (v, m), or class numbers (v,)."""
+
+    ahead: Floats
+    weights: Floats
+    actual: Floats
+    predicted: Floats
 
 
 class Forward(NamedTuple):
+    """The `error` on the latest rows and a `note` that tells of it, the date's `input`, and all `tests`."""
+
     error: float
     note: str
+    input: int
+    tests: list[_Test]
 
 
 def forward_error(search: SupervisedSearch) -> Forward | None:
     """None without a date that parts the rows, and for a search that was told to hold none out."""
-    data = search.data
-    if not search.validated or (split := _split_by_date(data)) is None:
+    data, classes = search.data, search.data.target.labels is not None
+    if not search.validated or (place := _date_input(data)) is None:
         return None
-    name, earlier, later = split
-    classes = data.target.labels is not None
+    if data.columns is None or (latest := _test(search, place, 5)) is None:
+        return None
+    _, weights, actual, predicted = latest
+    if classes:
+        error, earlier = float(np.average(predicted != actual, weights=weights)), None
+    else:
+        # One test of a wandering series may be lucky, so the intervals rest on two.
+        error, earlier = Quality.of_values(actual, predicted, weights).error, _test(search, place, 4)
+    return Forward(
+        error,
+        f"Forward in time, expect an {'error rate' if classes else 'RMSE'} of about {figure(error)}: that of a "
+        f"brief fit to the earlier rows by {data.columns.owners[place]!r}, on the latest fifth.",
+        place,
+        [latest, earlier] if earlier else [latest],
+    )
+
+
+def _test(search: SupervisedSearch, place: int, fifth: int) -> _Test | None:
+    """On that fifth of the rows, in the order of an input, after a brief fit to those before it."""
+    data, classes = search.data, search.data.target.labels is not None
+    times = data.rows.X[:, place]
+    rows = np.argsort(times, kind="stable")
+    cut = int(np.searchsorted(times[rows], times[rows[len(rows) * (fifth - 1) // 5]]))  # No date is split.
     y = class_indices(data.rows.Y) if classes else data.target.values(data.rows.Y.copy())
-    if classes and np.ptp(y[earlier]) == 0:
+    earlier, later = (
+        _thinned(rows[:cut], _FORWARD_ROWS),
+        _thinned(rows[cut : len(rows) * fifth // 5], _MOST_LATER),
+    )
+    if cut < max(_LEAST_EARLIER, len(rows) / 2) or (classes and np.ptp(y[earlier]) == 0):
         return None
     config = Config(**{key: getattr(search.config, key) for key in _RECIPE}, finish="refit")
     known: dict[str, Any] = {"sample_weight": data.rows.weights[earlier], "encoded_by": data.columns}
@@ -53,39 +99,40 @@ def forward_error(search: SupervisedSearch) -> Forward | None:
     workers = Workers(brief.evaluator)
     state, _ = loop.run(brief, State(), Budget(0), workers, (), None, lambda _: False)
     network = brief.row(finish(brief, state.hall_of_fame, workers, state.work)[-1]).network
+    predicted = network.target.decode(network.outputs(data.rows.X[later]))
+    return _Test(times[later] - times[rows[cut - 1]], data.rows.weights[later], y[later], predicted)
 
-    answers = network.target.decode(network.outputs(data.rows.X[later]))
-    fractions = data.rows.weights[later] / data.rows.weights[later].sum()
-    if classes:
-        error = float(fractions @ (answers != y[later]))
-    else:
-        error = float(
-            np.hypot.reduce((answers - y[later]) * np.sqrt(fractions / y.shape[1])[:, None], axis=None)
-        )
-    figure = f"{error:,.0f}" if 1000 <= error < 1e9 else f"{error:.4g}"
-    return Forward(
-        error,
-        f"Forward in time, expect an {'error rate' if classes else 'RMSE'} of about {figure}: that of a "
-        f"brief fit to the earlier rows by {name!r}, on the latest fifth.",
+
+def widen(network: RBFNetwork, forward: Forward, data: Dataset) -> None:
+    """Let a network's intervals open past the last date as fast as the errors grew in the test."""
+    if network.uncertainty is None or (noise := network.uncertainty.noise) is None:
+        return
+    domain, times = network.uncertainty.domain, data.rows.X[:, forward.input]
+    latest = data.rows.X[np.argsort(times, kind="stable")[-len(forward.tests[0].ahead) :]]
+    known = network.uncertainty.deviations(latest, *network.basis(latest)).mean(axis=0)
+    down, up = noise.multipliers(_COVERAGE)
+
+    def rate(test: _Test) -> Floats:
+        """The drift (m,) at which the intervals would have held the test's rows."""
+        stretch = network.target.stretch(network.target.encode(np.maximum(test.actual, test.predicted)))
+        misses = (test.actual - test.predicted) / (stretch * np.minimum(-down, up).clip(0.5) + 1e-300)
+        return np.quantile(np.sqrt((misses**2 - known**2).clip(0)) / test.ahead[:, None], _COVERAGE, axis=0)
+
+    drift, high = noise.drift.copy(), domain.high.copy()
+    fastest = _UNLUCKY * np.max([rate(test) for test in forward.tests], axis=0)
+    drift[forward.input], high[forward.input] = np.hypot(drift[forward.input], fastest), times.max()
+    network.uncertainty = replace(
+        network.uncertainty, domain=replace(domain, high=high), noise=replace(noise, drift=drift)
     )
 
 
-def _split_by_date(data: Dataset) -> tuple[str, Indices, Indices] | None:
-    """The name of the date column with the most values, and the earlier and the later rows by it."""
-    sources = data.columns.sources if data.columns else ()
-    inputs = [(column, it) for column in sources for it in column.inputs]
-    dates = {
-        k: column.name for k, (column, it) in enumerate(inputs) if column.kind == "date" and it.take == VALUE
-    }
-    if not dates:
-        return None
-    place = max(dates, key=lambda k: len(np.unique(data.rows.X[:, k])))
-    rows = np.argsort(data.rows.X[:, place], kind="stable")
-    times = data.rows.X[rows, place]
-    cut = int(np.searchsorted(times, times[len(rows) * 4 // 5]))  # One date stays on one side.
-    if cut < max(_LEAST_EARLIER, len(rows) / 2):
-        return None
-    return dates[place], _thinned(rows[:cut], _FORWARD_ROWS), _thinned(rows[cut:], _MOST_LATER)
+def _date_input(data: Dataset) -> int | None:
+    """That of the date column with the most values."""
+    inputs = [
+        (column, it) for column in (data.columns.sources if data.columns else ()) for it in column.inputs
+    ]
+    dates = [k for k, (column, it) in enumerate(inputs) if column.kind == "date" and it.take == VALUE]
+    return max(dates, key=lambda k: len(np.unique(data.rows.X[:, k])), default=None)
 
 
 def _thinned(rows: Indices, most: int) -> Indices:

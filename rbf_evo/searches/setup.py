@@ -7,7 +7,7 @@ import numpy as np
 
 from ..data.dataset import Dataset, Rows, make_dataset
 from ..data.frame import Frame
-from ..data.splits import FOLDS, make_folds
+from ..data.splits import FOLDS, has_room_between_cases, make_folds
 from ..genome.individual import NORMS
 from ..kernels import losses
 from ..kernels.activations import ACTIVATIONS
@@ -55,6 +55,10 @@ def prepare(
     most_folds = 1 if defaults.returns_what_it_judged(config) else most_folds
     splits = make_folds(data, config.validation, config.search_rows, stream(seed), most_folds)
     splits = frame.splits_for(splits, n) if frame else splits
+    if not (splits or frame) and config.validation is None and has_room_between_cases(data):
+        # Kriging tells noise from detail by the replicates, and knows its own doubt between the cases.
+        trial = make_folds(data, LEAVE_ONE_OUT, config.search_rows, stream(seed), most_folds)
+        splits = trial if _with_kriging(config, data, trial)[0].validation == LEAVE_ONE_OUT else splits
     config, kriges = _with_kriging(config, data, splits)
     evidence = data.rows.evidence
     if not splits and config.validation is None and data.task == "classification":
@@ -89,9 +93,9 @@ def prepare(
         most = config.unit_range[1] if config.units else MOST_UNITS
         whole = replace(whole, guide=whole.design(), max_units_on_rows=most)
 
-    def on(rows: Rows, held: Rows | None = None) -> Problem:
-        # One heavy row must not decide a fold's score.
-        validation = held and Rows(held.X, held.Y, held.tempered_weights)
+    judged = replace(data.rows, weights=data.rows.tempered_weights)  # One heavy row must not decide a score.
+
+    def on(rows: Rows, validation: Rows | None = None) -> Problem:
         own = replace(inputs, rows=rows)
         return replace(
             whole,
@@ -100,7 +104,7 @@ def prepare(
             scaling=own.first_scaling,
             validation=validation,
             evidence=rows.evidence,
-            calibrated=not held,
+            calibrated=not validation,
         )
 
     used = np.sort(np.concatenate(splits[0])) if splits else np.arange(n)
@@ -111,7 +115,7 @@ def prepare(
     return SupervisedSearch(
         config=config,
         seed=seed,
-        folds=[on(data.rows[train], data.rows[held]) for train, held in splits] or [whole],
+        folds=[on(data.rows[train], judged[held]) for train, held in splits] or [whole],
         pooled=pooled,
         patience=defaults.patience_for_rows(config, bool(splits), kriges),
         validated=bool(splits),

@@ -9,11 +9,13 @@ from numpy.random import Generator
 
 from ..data.dataset import Dataset, Indices
 from ..data.frame import Frame
+from ..data.splits import has_room_between_cases
 from ..evolution.ending import refined
 from ..evolution.result import FrontRow
 from ..evolution.search import Search
 from ..evolution.state import Finalist
 from ..finishing.account import Account, account_of
+from ..finishing.between import between_rows
 from ..finishing.calibration import calibrate
 from ..finishing.extrapolation import Extrapolator
 from ..genome.fitness import with_size
@@ -25,8 +27,9 @@ from ..problems.problem import Problem
 from ..problems.validation import Validation
 from ..runtime.workers import open_workers
 
-#: Past this fraction of noise in a left-out row's variance, the errors tell more than the kernel does.
-_MOSTLY_NOISE = 0.75
+#: Past this fraction of noise in a left-out row's variance, the errors tell more than the kernel does. But
+#: not if the noise is under the second fraction of half the target's range: those rows are only close together.
+_MOSTLY_NOISE, _FAINT_NOISE = 0.75, 0.01
 _CHUNK_CELLS = 2**20
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
 #: The chosen network is calibrated on at most this many rows, and the smaller ones on this many.
@@ -114,13 +117,12 @@ class SupervisedSearch(Search):
             made, weights = finalist
             refitted = not any(made == candidate.lead for candidate in weights)
             held = self.validation.outputs(weights, refitted) if self.validated else None
-            process, most_rows = (
-                self._process(finalist) if refitted else None,
-                _CALIBRATION_ROWS[finalist is not finalists[-1]],
-            )
-            network.uncertainty = calibrate(network, self.validation, held, refitted, process, most_rows)
+            process = self._process(finalist) if refitted else None
+            between = process and between_rows(network, process, self.validation, weights)
+            most_rows = _CALIBRATION_ROWS[finalist is not finalists[-1]]
+            network.uncertainty = calibrate(network, self.validation, held, refitted, between, most_rows)
         of_cases = not self.validated and self.config.validation is None
-        return rows, account_of(network, self.validation, held, process, of_cases)
+        return rows, account_of(network, self.validation, held, between, of_cases)
 
     def _process(self, finalist: Finalist) -> Process | None:
         """The Gaussian process on all rows that the network is the mean of, or mostly follows. None also if
@@ -133,7 +135,9 @@ class SupervisedSearch(Search):
         if not (kernel and self.whole.kriging and self.pooled is self.whole):
             return None
         process = self.whole.kriging.process(kernel)
-        return process if np.median(process.noises / process.left_out_variances) < _MOSTLY_NOISE else None
+        is_faint = np.median(process.noises) * process.levels.mean() < _FAINT_NOISE**2
+        is_noisy = np.median(process.noises / process.left_out_variances) > _MOSTLY_NOISE
+        return process if is_faint or not is_noisy or has_room_between_cases(self.data) else None
 
     def _training_error(self, network: RBFNetwork) -> float:
         """On all rows, a part at a time so that memory does not grow with them."""

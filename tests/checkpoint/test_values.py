@@ -110,7 +110,7 @@ def test_a_resumed_run_keeps_its_frame_when_the_rules_change(wave, tmp_path, mon
     whole = evolve(X, wave[1], QUICK, seed=0, generations=3)
     evolve(X, wave[1], QUICK, seed=0, generations=1, checkpoint=tmp_path / "run")
     fit, make_folds = Scaling.fit, setup.make_folds
-    monkeypatch.setattr(column, "MOST_ONE_HOT", 2)
+    monkeypatch.setattr(column, "_MOST_FLAGS_ON_FEW", 2)
     monkeypatch.setattr(Scaling, "fit", lambda X, *rest, **options: fit(2 * X, *rest, **options))
     monkeypatch.setattr(setup, "make_folds", lambda *given: make_folds(*given)[:1])
     assert bits(evolve(X, wave[1], QUICK, generations=3, checkpoint=tmp_path / "run")) == bits(whole)

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
     from pandas import Series
 
 KINDS = ("number", "flag", "date", "category")
-MOST_ONE_HOT = 3
+#: A category with more levels has one input, with a learned value for each. In a table of up to the last
+#: number of rows there are more flags: kriging cannot learn such values.
+_MOST_FLAGS, _MOST_FLAGS_ON_FEW, _FEW_ROWS = 3, 8, 700
+_MANY_LEVELS = 10
 _EXPECTED = {"number": "numbers", "flag": "true or false", "date": "dates such as 2024-01-31"}
 _CYCLES = {DAY: "time of day", WEEK: "weekday", YEAR: "season"}
 #: What an input takes from its column, where it is not the test for one level.
@@ -90,8 +93,11 @@ class Column:
         codes = column.read(cells)[0]
         known = codes[~np.isnan(codes)]
         count, gaps = len(column.levels), len(codes) - len(known)
-        marked = gaps >= max(5, len(codes) / 10) and len(known) > 0 and count <= MOST_ONE_HOT
-        if count > MOST_ONE_HOT:
+        coded = count > (_MOST_FLAGS_ON_FEW if len(codes) <= _FEW_ROWS else _MOST_FLAGS)
+        marked = gaps >= max(5, len(codes) / 10) and len(known) > 0 and not coded
+        if coded:
+            # The rare levels share one value, and so have larger errors. The mark lets the intervals know.
+            marked = count >= _MANY_LEVELS and gaps >= max(5, len(codes) / 50)
             inputs = [Input(VALUE, float(count))]
         elif column.kind == "category":
             fractions = np.bincount(known.astype(int), minlength=count) / max(len(known), 1)
@@ -110,6 +116,11 @@ class Column:
         if marked or not inputs:
             inputs.append(Input(IS_MISSING, 1.0))
         return replace(column, inputs=tuple(inputs), gaps=gaps)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has many levels, and rows with none of them. A new level is then nothing unusual."""
+        return len(self.levels) >= _MANY_LEVELS and self.gaps > 1
 
     @property
     def codes(self) -> list[int]:

@@ -87,6 +87,11 @@ class Columns:
         """(d,): k for an input whose values 0 to k − 1 only name a category or a weekday, else 0."""
         return np.array([count for column in self.sources for count in column.codes], np.int64)
 
+    @property
+    def closed(self) -> Floats:
+        """(d,): 0 for an input whose column `is_open`, else 1."""
+        return np.array([not column.is_open for column in self.sources for _ in column.inputs], float)
+
     @cached_property
     def all_numeric(self) -> bool:
         """Whether each column is a number that gives one input, so that a bare array means the same."""
@@ -149,11 +154,11 @@ class Columns:
         return LazyInputs(self, codes)
 
     def unknown(self, X: Any) -> NDArray[np.bool_]:
-        """Which rows (n,) name a category that is none of its column's levels."""
+        """Which rows (n,) name a category that is none of its column's levels, unless that `is_open`."""
         frame, places = self._select(X)
         found = np.zeros(len(frame), bool)
         for column, place in zip(self.sources, places, strict=True):
-            if column.kind == "category":
+            if column.kind == "category" and not column.is_open:
                 found |= column.read(frame.iloc[:, place])[1]
         return found
 
