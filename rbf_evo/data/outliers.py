@@ -180,7 +180,9 @@ def _gaps(cells: Floats) -> list[list[_Gap]]:
     # Among prices in the millions, −999 or 9999 is near in distance, but of another sign or order.
     if not found[0] and len(values) > _FEW_LEVELS and (values[0] < 0 or (values[0] > 0 and repeats[0] > 1)):
         least, next_ones = values[0], values[1:11]
-        if next_ones[0] >= max(5 * least, 0) and repeats[0] * (next_ones[0] - least) > 3 * np.ptp(next_ones):
+        if next_ones[0] >= max(5 * least, 0) and repeats[0] * (next_ones[0] - least) > 2.5 * np.ptp(
+            next_ones
+        ):
             found[0].append(_Gap(-least, True, False))
     return found
 

@@ -1,7 +1,8 @@
 """The error between the rows of a design, anywhere in their box.
 
 Held-out rows say little of that. Those of a crowd or a sweep have close neighbours, and an outer one has to
-be extrapolated to. So the network is asked about places in the box, and four witnesses are heard.
+be extrapolated to. So four estimates for places in the box are added as squares: the process's own, how far
+the folds' networks part from the last one, their held-out errors, and the errors at a whole sweep left out.
 """
 
 from collections.abc import Mapping
@@ -18,9 +19,9 @@ from ..kriging.process import Process
 from ..model.network import RBFNetwork
 from ..problems.validation import Validation
 
-#: How much of each witness's error counts. A fold has a fifth fewer rows than the network, so it parts from
-#: it by more than the network does from the truth. Halving the gap between two sweeps divides the error by 8.
-_OF_FOLDS, _OF_HELD_OUT, _OF_SWEEPS = 0.7, 0.3, 0.125
+#: The factors on the last three. Folds share most of their rows, so they agree more than they are right.
+#: Halving the gap between two sweeps divides the error by about 8.
+_OF_DISAGREEMENT, _OF_HELD_OUT, _OF_SWEEPS, _OF_BUMPS = 1.5, 0.6, 0.125, 0.3
 #: An input is swept if its values have this many rows each. So many such inputs, and values of each, are tried.
 _ROWS_PER_SWEEP, _MOST_SWEPT = 2.5, 3
 #: Held-out rows are not typical if two networks differ in the box by this many times their errors on them.
@@ -42,13 +43,26 @@ def between_rows(
 ) -> Between:
     """For a network that was made from candidates with these `weights`."""
     X, rows = process.design.box_rows(_PLACES), validation.rows
-    own = network.target.unbent(network.outputs(X))
+
+    def expected(it: Process) -> Floats:
+        return it.expected_squares(float(np.median(it.noises)), X)
+
+    squares, span = expected(process), np.ptp(rows.Y, axis=0)
+    held = rows.fractions @ np.square(validation.outputs(weights, False) - rows.Y)
     # A fold that goes wild counts as missing by the target's range.
-    apart = (validation.answers(weights, X) - own).clip(-(span := np.ptp(rows.Y, axis=0)), span)
-    squares = process.expected_squares(float(np.median(process.noises)), X)
-    squares += _OF_FOLDS**2 * np.square(apart).mean(axis=(0, 1))
-    squares += _OF_HELD_OUT**2 * rows.fractions @ np.square(validation.outputs(weights) - rows.Y)
-    squares += _OF_SWEEPS**2 * _across_sweeps(process)
+    apart = (validation.answers(weights, X) - network.target.unbent(network.outputs(X))).clip(-span, span)
+    of_folds = _OF_DISAGREEMENT**2 * np.square(apart).mean(axis=(0, 1))
+    of_folds += _OF_HELD_OUT**2 * held
+    # A fold has fewer rows. The process knows how much of its error the others take away.
+    on_fewer = np.mean(
+        [expected(it.required_kriging().process(process.kernel)) for it in validation.folds], 0
+    )
+    squares += of_folds * (squares / (on_fewer + 1e-300)).clip(max=1) + _OF_SWEEPS**2 * _across_sweeps(
+        process
+    )
+    squares += _OF_BUMPS**2 * _without_bumps(process, X)
+    # No answer within the targets' range is far worse than a constant.
+    squares = np.minimum(squares, np.maximum(rows.fractions @ rows.Y**2, held))
     return Between(process, X, np.sqrt(squares) * process.design.target.scale)
 
 
@@ -65,6 +79,15 @@ def is_beaten(kriged: Candidate, best: Candidate, validation: Validation) -> boo
     )
 
 
+def _without_bumps(process: Process, X: Floats) -> Floats:
+    """How far, as mean squares (m,) at raw rows (q, d), the answers move if the bumps are taken away."""
+    design, kernel = process.design, process.kernel
+    if not kernel.bumps.size:
+        return np.zeros(len(process.levels))
+    plain = Process(design, refitted(design, kernel._replace(bumps=kernel.bumps[:0]), _REFIT)[0])
+    return np.square(plain.answers(X) - process.answers(X)).mean(axis=0)
+
+
 def _across_sweeps(process: Process) -> Floats:
     """The squared errors (m,) at whole sweeps that are left out, summed over the swept inputs."""
     design, squares = process.design, np.zeros(len(process.levels))
@@ -77,7 +100,8 @@ def _across_sweeps(process: Process) -> Floats:
             rest = replace(design, rows=design.rows[~held], whole=design)
             if len(rest.rows) > 3 and np.ptp(rest.rows.Y, axis=0).any():
                 without = Process(rest, refitted(rest, process.kernel, _REFIT)[0])
-                answers = without.unbent(without.means(rest.view_of(without.kernel, design.rows.X[held])))
-                misses.append(np.square(answers - design.rows.Y[held]).mean(axis=0))
+                misses.append(
+                    np.square(without.answers(design.rows.X[held]) - design.rows.Y[held]).mean(axis=0)
+                )
         squares += np.minimum(np.mean(misses or [0], axis=0), np.ptp(design.rows.Y, axis=0) ** 2)
     return squares

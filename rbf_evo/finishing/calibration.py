@@ -29,6 +29,9 @@ _MOST_SURPRISE = 8.0
 _DRIFT, _TREND_DRIFT = 0.5, 0.2
 #: A row is outside at this many times the leverage that 1 in 100 new rows reach.
 _OUTSIDE = 3.0
+#: The least mean width of a design's 90% intervals, in RMSEs. Normal errors need 3.3, but here a few places
+#: make much of the RMSE.
+_WIDTH = 1.9
 _MORE_DOUBT = np.geomspace(1, 1e10, 256)
 _PENALTIES = np.geomspace(0.1, 1e5, 25)
 _KNOT_LEVELS = np.array([0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1])
@@ -83,11 +86,15 @@ def calibrate(
                 errors *= _left_by_refit(rows.Y, outputs, errors, weights, validation)
     errors *= validation.selection_bias**0.5 if held else 1
 
-    if held:  # A network that has overfitted answers a row with its target, which foretells its error.
-        outputs[held.places] = held.outputs
+    if (
+        held
+    ):  # As far as a network has overfitted, it answers a row with its target, which foretells the error.
+        Y, own = rows.Y[held.places], outputs[held.places]
+        honest = _typical(Y - own, weights[held.places]) / _typical(Y - held.outputs, weights[held.places])
+        outputs[held.places] += (1 - honest).clip(0) * (held.outputs - own)
 
     # First a curve along the output, then the basis for what is left: each gets its own penalty.
-    sizes, knots = np.abs(errors).T + _TINY, _knots(outputs)
+    sizes, knots = np.abs(errors).T + _TINY, _knots(outputs, _typical(errors, weights))
     start = np.log(_typical(sizes.T, weights))[:, None]
     ramps = ((outputs.T[:, :, None] - knots.T[:, None, :-1]) / np.diff(knots.T)[:, None]).clip(0, 1)
     rises, first, logs, own = _Ridge(3 * ramps, weights).fit_logs(sizes, start)
@@ -106,22 +113,25 @@ def calibrate(
 
 
 def _doubting(domain: Domain, noise: Noise, network: RBFNetwork, between: Between) -> Domain:
-    """With as much more doubt as makes the deviations in the box as large as the errors there."""
+    """With as much more doubt as makes the deviations in the box as large as the errors there. At a
+    typical row it stays as it is."""
     basis, outputs = network.basis(between.X)
     doubt, target = domain.doubt(basis)[:, None], network.target
+    known = float(np.median(domain.doubt(network.basis(between.process.design.rows.X)[0])))
     variances = noise.variances(basis, outputs, np.zeros(len(basis)), 0 * between.X)
+    down, up = noise.multipliers(0.9)
 
     def is_too_wide(factor: float) -> bool:
-        reach = 2 * np.sqrt(variances * (1 + factor * doubt))
-        deviations = (target.unbent(outputs + reach) - target.unbent(outputs - reach)) / 4
-        widths = np.sqrt(np.square(deviations.clip(max=1e100)).mean(axis=0)) * target.scale
-        return bool(np.mean(widths > between.errors) >= np.mean(between.errors > 0) / 2)
+        spread = np.sqrt(variances * (1 + (known + factor * (doubt - known)).clip(0)))
+        widths = target.unbent(outputs + up * spread) - target.unbent(outputs + down * spread)
+        widths = np.mean(widths, axis=0) * target.scale
+        return bool(np.mean(widths > _WIDTH * between.errors) >= np.mean(between.errors > 0) / 2)
 
     factor = float(_MORE_DOUBT[max(bisect_left(_MORE_DOUBT, True, key=is_too_wide) - 1, 0)])
     return replace(
         domain,
         factors=domain.factors * factor**0.5,
-        prior=domain.prior * factor,
+        prior=known + factor * (domain.prior - known),
         most_doubt=domain.most_doubt * factor,
     )
 
@@ -328,10 +338,11 @@ def _typical(errors: Floats, weights: Floats) -> Floats:
     return np.average(np.abs(errors), 0, weights) + _TINY
 
 
-def _knots(outputs: Floats) -> Floats:
-    """Quantiles (t, m) of the outputs (n, m), set apart so that they rise strictly."""
+def _knots(outputs: Floats, errors: Floats) -> Floats:
+    """Quantiles (t, m) of the outputs (n, m), set apart: steps far below the `errors` (m,) mean nothing."""
     knots = np.quantile(outputs, _KNOT_LEVELS, axis=0)
-    return knots + np.arange(len(knots))[:, None] * 1e-6 * (1 + np.abs(knots).max(axis=0))
+    steps = 0.05 * errors + 1e-6 * (1 + np.abs(knots).max(axis=0))
+    return knots + (np.arange(len(knots))[:, None] - (len(knots) - 1) / 2) * steps
 
 
 def _quantiles(values: Floats, weights: Floats) -> Floats:

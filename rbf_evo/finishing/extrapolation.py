@@ -46,6 +46,9 @@ _CUBICS = np.linalg.qr(np.vander(_INSIDE, 4, increasing=True))[0].T  # A level, 
 _NEAR_EDGE = _GRID >= -0.3
 _SAMPLE_ROWS, _OUTER_ROWS = 1000, 64
 _UNKNOWN_ERROR = 0.1
+#: A line stays straight for ever up to this relative error. Past it, it does for this many ranges times the
+#: ratio of signal to noise.
+_SURE, _STRAIGHT = 0.3, 0.15
 _MOST_CELLS = 4000  # Profiles times inputs: each probe is a whole row, so wide tables get fewer.
 #: exp(−4²) of the trend is left at a cell that was set aside, or this many ranges out if that is nearer.
 _FADED, _FAINT = 4, 1e6
@@ -148,6 +151,8 @@ class _Outskirts:
         edge, trend = self.ends + _OUTWARD * free * self.ranges, slope * reach[:, :, None]
         # Through a log link a straight line would grow exponentially. This keeps it straight.
         damping = np.maximum(trend * bend, 0).max(axis=2)
+        # The less a network explains, the sooner its line flattens to a logarithm.
+        damping += reach * np.maximum(error - _SURE, 0) ** 2 / (_STRAIGHT * max(1 - error**2, 0.02))
         arrays = edge, reach * self.ranges, damping, reach * self.fading, trend, pull
         whole = [np.zeros((2, network.n_inputs, *it.shape[2:])) for it in arrays]
         whole[0][:], whole[1][:] = _OUTWARD * _LARGEST, 1

@@ -15,9 +15,9 @@ Weights = dict[Candidate, float]
 #: The weights are pulled towards equal ones, as hard as this many rows' worth of evidence. A stack loses
 #: next to nothing by keeping the members that hold this much of them, up to the last number.
 _ENTROPY, _KEPT, _MOST_MEMBERS = 2.0, 0.85, 6
-#: Among so many candidates, some beat the simplest by chance. Those lose all their weight only to a lead of
-#: this many standard errors.
-_LEAD_TO_WIN = 3.0
+#: Among so many candidates, some beat the simplest by chance. Those keep all the weight against a lead of
+#: the first number of standard errors, and lose all to the second.
+_LEAD_TO_WIN = 0.6, 2.5
 #: Against the stack of the EARLY generations, a later one wins all with a lead of this many standard errors,
 #: times log(generations / EARLY).
 _LATE_LEAD = 4.0
@@ -45,23 +45,24 @@ def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
             zip([among[i] for i in kept], _mix(outputs[kept], rows, problem.loss).tolist(), strict=True)
         )
 
-    def contest(holder: Weights, challenger: Weights, lead_to_win: float) -> Weights:
-        """The challenger wins weight in proportion to its lead in standard errors."""
+    def contest(holder: Weights, challenger: Weights, least: float, most: float) -> Weights:
+        """The challenger wins no weight with a lead of `least` standard errors, and all with `most`."""
         lead = _lead(validation.outputs(holder), validation.outputs(challenger), rows, problem.loss)
-        return _blend(holder, challenger, float(np.clip(lead / lead_to_win, 0, 1)))
+        return _blend(holder, challenger, float(np.clip((lead - least) / (most - least), 0, 1)))
 
-    early, fewest = (
-        [it for it in candidates if it.generation <= EARLY] or candidates,
-        min(it.size for it in candidates),
+    fewest = min(it.size for it in candidates)
+    simplest, early = (
+        [it for it in candidates if it.size == fewest],
+        [it for it in candidates if it.generation <= EARLY],
     )
-    weights = contest(mixed([it for it in candidates if it.size == fewest]), mixed(early), _LEAD_TO_WIN)
-    # Caution may not cost so much that a single candidate does better.
-    best = {min(early, key=lambda it: validation.loss({it: 1.0})): 1.0}
-    blends = (_blend(weights, best, part) for part in np.linspace(0, 1, 11).tolist())
-    weights = next((it for it in blends if validation.loss(it) <= validation.loss(best)), best)
+    weights = contest(mixed(simplest), mixed(early or candidates), *_LEAD_TO_WIN)
     # The longer the same rows have judged, the more of a lead is selection bias.
     if (latest := max(it.generation for it in candidates)) > EARLY:
-        weights = contest(weights, mixed(candidates), _LATE_LEAD * np.log(latest / EARLY))
+        weights = contest(weights, mixed(candidates), 0, _LATE_LEAD * np.log(latest / EARLY))
+    # Caution may not cost so much that one of the simplest does better alone.
+    best = {min(simplest, key=lambda it: validation.loss({it: 1})): 1.0}
+    blends = (_blend(weights, best, part) for part in np.linspace(0, 1, 11).tolist())
+    weights = next((it for it in blends if validation.loss(it) <= validation.loss(best)), best)
     outputs = validation.outputs(weights)
     sharpness = problem.loss.sharpness(outputs, rows.Y, rows.fractions, 1.0)
     return Stack(

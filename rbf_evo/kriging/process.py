@@ -93,6 +93,10 @@ class Process:
             + self.averager @ self.outputs
         )
 
+    def answers(self, X: Floats) -> Floats:
+        """The means (q, m) at raw rows (q, d), on the scale of `rows.Y`."""
+        return self.unbent(self.means(self.design.view_of(self.kernel, X)))
+
     def variances_at(self, view: View, joint: bool = False) -> Floats:
         """The function's variances (q,) at other rows over `levels`; if `joint`, covariances (q, q)."""
         places, features = self._places(view), self._features(view)

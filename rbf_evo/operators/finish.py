@@ -75,7 +75,7 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
     network = distillation.distil(
         search.pooled, ending, teachers, each, score.loss if search.pooled.is_classification else noise
     )
-    # One that scores better than the stack has come late, and its lead is within its luck.
+    # The stack has weighed any that scores better than itself, and put that lead down to luck.
     front = [
         it
         for it in front_of(candidates)

@@ -7,7 +7,6 @@ from numpy.random import Generator
 
 from ..genome.individual import Individual, Shrinkage
 from ..genome.kit import Kit, usual_width
-from ..kriging.forms import best_kernels
 from ..problems.problem import Problem
 from ..problems.simulation import WIDTH
 
@@ -113,7 +112,7 @@ def kriging(*, problem: Problem, slot: int) -> Individual:
     """The mean of a Gaussian process: with the kernel of the best marginal likelihood in slot 0, and with
     the next best forms in the following slots."""
     individual, maker = problem.blank_individual(problem.X[:1]), problem.required_kriging()
-    kernels, work = maker.guide.remembered(("forms",), lambda: best_kernels(maker.guide))
+    kernels, work = maker.best_kernels()
     individual.work += work * maker.portion * (slot == 0)
     problem.krige(individual, kernels[slot % len(kernels)])
     return individual

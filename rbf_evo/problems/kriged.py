@@ -15,7 +15,7 @@ from ..kernels.compile import Floats
 from ..kriging import networks
 from ..kriging.design import TREND_UNITS, Design
 from ..kriging.evidence import is_exact, loosened
-from ..kriging.forms import refitted
+from ..kriging.forms import best_kernels, refitted
 from ..kriging.kernel import Kernel
 from ..kriging.process import Process
 
@@ -56,6 +56,10 @@ class Kriging:
     def portion(self) -> float:
         """The folds share the work on a common guide. This one's is that of the rows it holds out."""
         return 1 - len(self.design.rows) / len(self.guide.rows) or 1.0
+
+    def best_kernels(self) -> tuple[list[Kernel], float]:
+        """See `forms.best_kernels`."""
+        return self.guide.remembered(("forms",), lambda: best_kernels(self.guide))
 
     def process(self, kernel: Kernel) -> Process:
         def fitted() -> Process:

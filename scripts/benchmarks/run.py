@@ -20,6 +20,7 @@ SUITES = [
     "beyond",
     "designs",
     "trust",
+    "sweep",
     "control",
     "kernels",
     "interfaces",

@@ -5,7 +5,7 @@ from samples import QUICK, rmse
 from scipy.signal import lfilter
 
 from rbf_evo import Config, RBFNetwork, evolve, train
-from rbf_evo.data.outliers import Outliers
+from rbf_evo.data.dataset import make_dataset
 from rbf_evo.finishing.extrapolation import _Outskirts
 from rbf_evo.model.target import Target
 
@@ -15,9 +15,8 @@ def fit(X, y, config=None):
 
 
 def settled(network, X, error=0.1):
-    _Outskirts(X, network.target.values(network.outputs(X)), None, Outliers.none(X.shape[1]).limits).settle(
-        network, error
-    )
+    Y = network.target.values(network.outputs(X))
+    _Outskirts(X, Y, make_dataset(X, Y, None, set_aside=False)).settle(network, error)
     return network
 
 
