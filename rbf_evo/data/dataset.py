@@ -1,5 +1,6 @@
 """The caller's data, checked and put in one canonical form."""
 
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from ..model.columns import Columns
 from ..model.columns.cells import as_pandas
 from ..model.scaling import Scaling, mean_and_spread
 from ..model.target import Target
+from . import levels
 from .frame import Frame
 from .outliers import Outliers, amounts, fences, find_outliers
 from .set_aside import SetAside
@@ -147,14 +149,22 @@ def make_dataset(
     else:
         labels, numbers = None, finite_floats(values, "y").reshape(len(values), -1)
 
+    tables = [X, *(validation_data or ())[:1]]
     extras = [held_out] if codes is None else [codes]
-    first, weights, same_inputs, hashes = _distinct(inputs, numbers, extras, weights)
+    distinct = _distinct(inputs, numbers, extras, weights)
+    if columns and not (frame or encoded_by):
+        sample = thinned(distinct[0], levels.MOST_ROWS)
+        aims = numbers[sample] if labels is None else numbers[sample] == np.arange(1, min(len(labels), 10))
+        if (levelled := levels.with_levels(columns, inputs, sample, aims)) != columns:
+            with warnings.catch_warnings(action="ignore"):  # These cells have been remarked on.
+                columns, inputs = levelled, np.concatenate([levelled.encode(it) for it in tables])
+            distinct = _distinct(inputs, numbers, extras, weights)
+    first, weights, same_inputs, hashes = distinct
     outliers = frame.outliers_for(len(first), inputs.shape[1]) if frame else Outliers.none(inputs.shape[1])
     judged = amounts(columns, inputs.shape[1]) & set_aside
     if set_aside and not frame:
         outliers = find_outliers(inputs[first], numbers[first], weights, judged, labels is not None)
         outliers = outliers.sparing(held_out[first])
-    tables = [X, *(validation_data or ())[:1]]
     aside = SetAside.of(*_repeats(inputs, numbers, first, outliers), tables, columns, inputs.shape[1])
     isolated = np.isin(np.arange(len(first)), outliers.isolated)
     if len(outliers.rows):

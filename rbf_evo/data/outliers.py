@@ -83,7 +83,9 @@ def amounts(columns: Columns | None, inputs: int) -> Mask:
     if columns is None:
         return np.ones(inputs, bool)
     pairs = [(column.kind, it.take) for column in columns.sources for it in column.inputs]
-    return np.array([kind in ("number", "date") and take == VALUE for kind, take in pairs])
+    return np.array([kind in ("number", "date") and take == VALUE for kind, take in pairs]) & (
+        columns.codes == 0
+    )
 
 
 def find_outliers(X: Floats, Y: Floats, weights: Floats, can_be_far: Mask, classes: bool) -> Outliers:

@@ -13,6 +13,8 @@ from .state import State
 _FINAL_FRACTION = 0.1
 #: A target out of reach must not mean a run without end: both these generations and this work must stall.
 _PATIENCE_FOR_TARGET = Patience(50, 0.01, 2000, 5e11)
+#: The most that gains multiply a search's patience by.
+_MOST_EARNED = 6.0
 
 
 @dataclass(frozen=True)
@@ -68,10 +70,14 @@ class Budget:
         if (self.generations, self.evaluations, self.max_time) != (None, None, None):
             return None
         if self.target_error is not None:
-            least, gain, most, dear, _ = _PATIENCE_FOR_TARGET
+            least, gain, most, dear, *_ = _PATIENCE_FOR_TARGET
             span = next((i for i in range(done) if work - records[-1 - i]["work"] > dear), most)
             return "stagnation" if _stalled(records, max(least, span), gain, state.noisy) else None
-        span, gain, most, dear, lead = search.patience
+        span, gain, most, dear, lead, earning = search.patience
+        # Where evolution has gained much, more is to come, though not in every generation.
+        first, last = records[0]["best"], records[-1]["best"]
+        earned = min(max(1.0, (1 - last / first) / earning), _MOST_EARNED) if first > 0 else 1.0
+        span, dear = round(span * earned), dear * earned
         # A network of one unit is next to linear. If that does about as well, evolution has nothing to find.
         ones = [it.loss for it in state.hall_of_fame if it.size == 1 < search.pooled.max_units]
         plain = lead and not done and ones and state.hall_of_fame[0].loss > (1 - lead) * min(ones)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from math import inf
 from typing import Any, NamedTuple
 
 from ..genome.kit import Kit
@@ -18,7 +19,8 @@ class Patience(NamedTuple):
     """A run with no budget stops once `generations` have gained under the fraction `gain`.
 
     It also stops at `most_generations`, and past the first generation at `most_work` operations. The first
-    generation is the last unless its best leads its networks of one unit by `lead_over_simplest`.
+    generation is the last unless its best leads its networks of one unit by `lead_over_simplest`. Each
+    `earning_gain` since then earns the `generations` and `most_work` once more.
     """
 
     generations: int
@@ -26,6 +28,7 @@ class Patience(NamedTuple):
     most_generations: int
     most_work: float
     lead_over_simplest: float = 0.0
+    earning_gain: float = inf
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,12 @@
 """The error between the rows of a design, anywhere in their box.
 
 Held-out rows say little of that. Those of a crowd or a sweep have close neighbours, and an outer one has to
-be extrapolated to. So four estimates for places in the box are added as squares: the process's own, how far
-the folds' networks part from the last one, their held-out errors, and the errors at a whole sweep left out.
+be extrapolated to. Each of these estimates is blind to something, so the largest counts:
+
+- the process's own variance, which trusts its kernel;
+- the folds' held-out errors, and how far their networks part from the last one in the box;
+- the errors at a whole sweep that is left out;
+- how far the answers rest on bumps, each of which a few rows have shaped.
 """
 
 from collections.abc import Mapping
@@ -19,10 +23,10 @@ from ..kriging.process import Process
 from ..model.network import RBFNetwork
 from ..problems.validation import Validation
 
-#: The factors on the last three. Folds share most of their rows, so they agree more than they are right.
-#: Halving the gap between two sweeps divides the error by about 8.
-_OF_DISAGREEMENT, _OF_HELD_OUT, _OF_SWEEPS, _OF_BUMPS = 1.5, 0.6, 0.125, 0.3
-#: An input is swept if its values have this many rows each. So many such inputs, and values of each, are tried.
+#: Folds share most of their rows, so they agree more than they are right.
+#: Halving the gap between two sweeps divides the error by 3 or more.
+_OF_DISAGREEMENT, _OF_HELD_OUT, _OF_SWEEPS, _OF_BUMPS = 1.8, 0.6, 0.3, 0.6
+#: An input is swept if its values have this many rows each. So many inputs, and values of each, are tried.
 _ROWS_PER_SWEEP, _MOST_SWEPT = 2.5, 3
 #: Held-out rows are not typical if two networks differ in the box by this many times their errors on them.
 _CLEAR_LEAD, _UNTYPICAL = 2.0, 5.0
@@ -30,8 +34,8 @@ _PLACES, _REFIT = 400, 10
 
 
 class Between(NamedTuple):
-    """The `process` that a network follows, raw rows `X` (q, d) in its box, and the RMSE (m,) to expect there,
-    in the target's units."""
+    """The `process` that a network follows, raw rows `X` (q, d) in its box, and the RMSE (m,) to expect
+    there, in the target's units."""
 
     process: Process
     X: Floats
@@ -57,10 +61,9 @@ def between_rows(
     on_fewer = np.mean(
         [expected(it.required_kriging().process(process.kernel)) for it in validation.folds], 0
     )
-    squares += of_folds * (squares / (on_fewer + 1e-300)).clip(max=1) + _OF_SWEEPS**2 * _across_sweeps(
-        process
-    )
-    squares += _OF_BUMPS**2 * _without_bumps(process, X)
+    of_folds *= (squares / (on_fewer + 1e-300)).clip(max=1)
+    of_sweeps, of_bumps = _OF_SWEEPS**2 * _across_sweeps(process), _OF_BUMPS**2 * _without_bumps(process, X)
+    squares = np.max([squares, of_folds, of_sweeps, of_bumps], axis=0)
     # No answer within the targets' range is far worse than a constant.
     squares = np.minimum(squares, np.maximum(rows.fractions @ rows.Y**2, held))
     return Between(process, X, np.sqrt(squares) * process.design.target.scale)

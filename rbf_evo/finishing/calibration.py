@@ -29,10 +29,10 @@ _MOST_SURPRISE = 8.0
 _DRIFT, _TREND_DRIFT = 0.5, 0.2
 #: A row is outside at this many times the leverage that 1 in 100 new rows reach.
 _OUTSIDE = 3.0
-#: The least mean width of a design's 90% intervals, in RMSEs. Normal errors need 3.3, but here a few places
-#: make much of the RMSE.
-_WIDTH = 1.9
-_MORE_DOUBT = np.geomspace(1, 1e10, 256)
+#: The mean width of a design's 90% intervals, in RMSEs. Normal errors need 3.3, but here a few places
+#: make much of the RMSE, and its estimate errs on the high side.
+_WIDTH = 1.75
+_DOUBT_FACTORS = np.geomspace(0.1, 1e10, 256)
 _PENALTIES = np.geomspace(0.1, 1e5, 25)
 _KNOT_LEVELS = np.array([0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1])
 _LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
@@ -59,7 +59,7 @@ def calibrate(
     `outputs` (v, m) are its candidates' for the validation's rows, if there are any, and it may since have
     been `refitted` to those too. `between` is its error on a design.
     """
-    process = between and between.process
+    process = between.process if between else None
     kept, rows, held = _sample(network, validation, outputs, most_rows, only_held=bool(process))
     basis, outputs = network.basis(rows.X)
     weights = rows.tempered_weights / rows.tempered_weights.mean()
@@ -69,6 +69,8 @@ def calibrate(
     ridge, ends = _Ridge((basis[:, used] * scales)[None], weights), _ranges(validation.data)
     if process and held:
         missed = rows.Y - held.outputs[np.argsort(held.places)]
+        # A student that falls short of its teachers does so on the rows too.
+        missed = np.where(np.abs(rows.Y - outputs) > np.abs(missed), rows.Y - outputs, missed)
         domain, errors = _from_process(network, process, kept, basis, missed, ends)
     else:
         # As for a prior of variance 1 on each weight: the less noise, the sooner an unseen row stands out.
@@ -113,8 +115,8 @@ def calibrate(
 
 
 def _doubting(domain: Domain, noise: Noise, network: RBFNetwork, between: Between) -> Domain:
-    """With as much more doubt as makes the deviations in the box as large as the errors there. At a
-    typical row it stays as it is."""
+    """With its doubt scaled so that the intervals in the box suit the errors there. At a typical row it
+    stays as it is."""
     basis, outputs = network.basis(between.X)
     doubt, target = domain.doubt(basis)[:, None], network.target
     known = float(np.median(domain.doubt(network.basis(between.process.design.rows.X)[0])))
@@ -127,7 +129,7 @@ def _doubting(domain: Domain, noise: Noise, network: RBFNetwork, between: Betwee
         widths = np.mean(widths, axis=0) * target.scale
         return bool(np.mean(widths > _WIDTH * between.errors) >= np.mean(between.errors > 0) / 2)
 
-    factor = float(_MORE_DOUBT[max(bisect_left(_MORE_DOUBT, True, key=is_too_wide) - 1, 0)])
+    factor = float(_DOUBT_FACTORS[max(bisect_left(_DOUBT_FACTORS, True, key=is_too_wide) - 1, 0)])
     return replace(
         domain,
         factors=domain.factors * factor**0.5,

@@ -1,4 +1,4 @@
-"""A last fit has no held-out rows left to judge it. So it is held against the candidates that it came from."""
+"""A last fit has no held-out rows left to judge it. So it is held against its own candidates."""
 
 import numpy as np
 

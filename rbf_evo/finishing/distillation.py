@@ -74,7 +74,8 @@ def distil(
             (student,) = ending.refine_all([(student, depth)], lesson)
             options.append((gap(student), student))
     closest = min(miss for miss, _ in options)
-    return min((option for miss, option in options if miss <= closest + tolerance), key=len)
+    close = [it for it in options if it[0] <= closest + tolerance]
+    return min(close, key=lambda it: (len(it[1]), it[0]))[1]
 
 
 def _outputs(evaluator: Evaluator, individual: Individual, X: Floats) -> Floats:

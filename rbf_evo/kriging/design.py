@@ -165,7 +165,7 @@ class Design:
 
     @cached_property
     def checks(self) -> Floats:
-        """The new rows at which all kernels are compared: some near the rows, and some anywhere in their box."""
+        """The new rows at which all kernels are compared: near the rows, and anywhere in their box."""
         near = synthetic_rows(self.rows.X, self.scaling, _CHECKS, np.random.default_rng(0))
         return np.concatenate([near, self.box_rows(_CHECKS)])
 

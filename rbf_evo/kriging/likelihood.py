@@ -14,7 +14,7 @@ from .process import JITTER, Process
 #: A fit stops when a step promises less log likelihood than this.
 _LEAST_PROMISE = 0.02
 #: A process takes its link as straight across the noise. If the slope changes by this fraction over one
-#: deviation, its answers miss the mean by 1.5 times that fraction of a deviation. Free units have no such limit.
+#: deviation, it misses the mean by 1.5 times that fraction of a deviation. Free units have no such limit.
 _MOST_TURN = 0.05
 
 

@@ -65,6 +65,12 @@ def varied(
     # The best kernel comes second and the others last, so that a small population has both kinds.
     kernels = list(range(problem.kriging_founders if isinstance(problem, Problem) else 0))
     guesses = [_RECIPES[0], *kernels[:1], *_RECIPES[1:], *kernels[1:]]
+    if isinstance(problem, Problem) and problem.wide_founders:
+        # Full norms win by far if the target follows a few sums of many inputs, and lose if it follows a few
+        # inputs. So they come on top.
+        full = [it for it in _RECIPES if it.norm == "full"]
+        guesses = [cast(_Recipe, it)._replace(norm="diagonal") if it in full else it for it in guesses]
+        guesses += full[-problem.wide_founders :]
     if not isinstance(recipe := guesses[slot % len(guesses)], _Recipe):
         return kriging(problem=cast(Problem, problem), slot=cast(int, recipe))
     units = max(problem.min_units, round(recipe.size * problem.ample_units))

@@ -21,6 +21,8 @@ from ..kriging.process import Process
 
 #: The evaluations of the likelihood in which a fold refits a kernel.
 _REFIT = 10
+#: The first generation has this many kriging networks. On noisy rows, a few forms stack well.
+FOUNDERS = 3
 
 
 def kernel_of(individual: Individual) -> Kernel | None:
@@ -74,6 +76,14 @@ class Kriging:
     def gain_from(self, kernel: Kernel, held: Rows) -> Floats:
         """See `Process.gain_from`. A problem has one set of `held` rows."""
         return self.design.remembered(("gain", kernel.key), lambda: self.process(kernel).gain_from(held))
+
+    def nested_outputs(self, held: Rows) -> Floats:
+        """The answers (v, m) for the held rows, each from all other rows, by the best kernels of the training
+        rows alone."""
+        kernels = best_kernels(self.design)[0][:FOUNDERS]
+        return np.mean(
+            [self.process(it).answers(held.X) + self.gain_from(it, held) for it in kernels], axis=0
+        )
 
     def holds_rows(self, kernel: Kernel) -> bool:
         guide = self.guide

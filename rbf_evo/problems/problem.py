@@ -25,14 +25,16 @@ from ..model.scaling import Scaling
 from ..model.target import Target
 from ..model.warps import Warps
 from . import adoption
-from .kriged import Kriging, is_stale, kernel_of
+from .kriged import FOUNDERS, Kriging, is_stale, kernel_of
 from .packed import Packed, loss_and_gradient
 from .training import Training
 
 #: An input gets a curve only if there are this many rows for each that has one.
 _ROWS_PER_CURVE = 25
-#: A kriging network that holds no row has at most this many units, and the first generation this many such.
-_SPARSE_UNITS, _FOUNDERS = 64, 3
+#: A kriging network that holds no row has at most this many units.
+_SPARSE_UNITS = 64
+#: Past this many inputs full norms are dear, and a kernel has too few rows to fit a ridge to.
+FEW_INPUTS = 24
 #: The usual shrinkage genes of a classifier, whose logits span a far wider range than scaled targets do.
 _FOR_CLASSES = Shrinkage(0.3, 10.0, 0.5, 20.0, 0.5, 0.05)
 
@@ -53,8 +55,13 @@ class Problem(Training):
 
     @property
     def kriging_founders(self) -> int:
-        """How many of the usual first guesses are kriging networks. On noisy rows, a few forms stack well."""
-        return _FOUNDERS * self.kriges
+        """How many of the usual first guesses are kriging networks."""
+        return FOUNDERS * self.kriges
+
+    @property
+    def wide_founders(self) -> int:
+        """How many further first guesses have full norms on many inputs, if other norms are allowed too."""
+        return 2 * ("full" in self.norms[1:] and self.rows.X.shape[1] > FEW_INPUTS)
 
     def design(self) -> Design:
         """The training rows as a kernel sees them."""
@@ -69,7 +76,7 @@ class Problem(Training):
             activations,
             self.curved,
             bool(self.other_losses),
-            "full" in self.norms,
+            "full" in self.norms and not self.wide_founders,
             self.guide,
         )
 

@@ -9,7 +9,11 @@ import numpy as np
 from ..data.dataset import Dataset, Indices, Rows
 from ..evolution.state import Candidate
 from ..kernels.compile import Floats
+from ..kriging.design import SAMPLE_ROWS
+from .kriged import kernel_of
 from .problem import Problem
+
+_CLOSE = 0.03  # Of the target's deviation.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +43,34 @@ class Validation:
         for candidate in weights:
             if (candidate, refitted) not in self._outputs:
                 pairs = zip(candidate.members, self.folds, strict=True)
-                self._outputs[candidate, refitted] = np.concatenate(
-                    [fold.held_outputs(it, refitted) for it, fold in pairs]
+                own = np.concatenate([fold.held_outputs(it, refitted) for it, fold in pairs])
+                self._outputs[candidate, refitted] = (
+                    self._nested if refitted and self._flatter(own, candidate) else own
                 )
         return np.tensordot([*weights.values()], [self._outputs[it, refitted] for it in weights], 1)
+
+    def _flatter(self, outputs: Floats, candidate: Candidate) -> bool:
+        """Whether its held-out `outputs` may owe much to a kernel that was sought on all rows.
+
+        That takes few rows, no replicates to show the noise, and either noise or bumps that fit single rows.
+        """
+        fold, kernel = self.folds[0], kernel_of(candidate.lead)
+        if not (kernel and fold.guide and len(self.rows) <= min(SAMPLE_ROWS, 2 * self.data.groups.max())):
+            return False
+        if fold.holds_rows(candidate.lead) or (self.is_close(outputs) and not kernel.bumps.size):
+            return False
+        return kernel.form in [it.form for it in fold.required_kriging().best_kernels()[0]]
+
+    @cached_property
+    def _nested(self) -> Floats:
+        """The held-out outputs of kriging if each fold seeks its kernels for itself."""
+        return np.concatenate(
+            [it.required_kriging().nested_outputs(it.validation) for it in self.folds if it.validation]
+        )
+
+    def is_close(self, outputs: Floats) -> bool:
+        """Whether held-out outputs (v, m) miss most rows by next to nothing."""
+        return bool(np.median(np.abs(outputs - self.rows.Y)) < _CLOSE)
 
     def loss(self, weights: Mapping[Candidate, float]) -> float:
         """That of their `outputs`."""

@@ -50,7 +50,7 @@ def for_rows(config: Config, problem: Problem, validated: bool, has_target: bool
         depth=problem.depth,
         rounds=8,
         # One for each first guess of `varied`. The last is a constant, which only held-out rows can favour.
-        population=12 + validated + problem.kriging_founders,
+        population=12 + validated + problem.kriging_founders + problem.wide_founders,
         offspring=6,
         # With no validation rows to hold it back, the richest norm fits best.
         initializer="varied" if validated else Operator("varied", norm=problem.norms[-1], screen=False),
@@ -67,8 +67,10 @@ def patience_for_rows(config: Config, validated: bool, kriges: bool) -> Patience
         return Patience(50, 0.01, 1000, 5e11)
     if validated and not returns_what_it_judged(config):
         # Small gains on validation rows are mostly selection bias. Kriging may cost as much as all the rest,
-        # and must not leave the free networks with no generations.
-        return Patience(1, 0.015, 20, 1e11 * (1 + kriges), lead_over_simplest=0.025)
+        # and must not leave the free networks with no generations. Its own gains are in the last digits.
+        return Patience(
+            1, 0.015, 20, 1e11 * (1 + kriges), lead_over_simplest=0.025, earning_gain=inf if kriges else 0.04
+        )
     return Patience(8, 0.02, 40, 5e11)
 
 

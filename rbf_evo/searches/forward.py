@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data.dataset import Dataset, Indices
 from ..evolution import loop
@@ -45,8 +46,8 @@ class _Test(NamedTuple):
 
     ahead: Floats
     weights: Floats
-    actual: Floats
-    predicted: Floats
+    actual: NDArray[Any]
+    predicted: NDArray[Any]
 
 
 class Forward(NamedTuple):
@@ -73,8 +74,8 @@ def forward_error(search: SupervisedSearch) -> Forward | None:
         error, earlier = Quality.of_values(actual, predicted, weights).error, _test(search, place, 4)
     return Forward(
         error,
-        f"Forward in time, expect an {'error rate' if classes else 'RMSE'} of about {figure(error)}: that of a "
-        f"brief fit to the earlier rows by {data.columns.owners[place]!r}, on the latest fifth.",
+        f"Forward in time, expect an {'error rate' if classes else 'RMSE'} of about {figure(error)}: that of "
+        f"a brief fit to the earlier rows by {data.columns.owners[place]!r}, on the latest fifth.",
         place,
         [latest, earlier] if earlier else [latest],
     )

@@ -15,15 +15,16 @@ from ..kernels.distances import feature_count
 from ..kernels.warmup import warm_up
 from ..kriging.forms import is_affordable
 from ..problems.inputs import Inputs
-from ..problems.problem import Problem
+from ..problems.problem import FEW_INPUTS, Problem
 from ..runtime.memory import usable_memory
 from ..runtime.randomness import stream
 from ..settings.config import LEAVE_ONE_OUT, MOST_UNITS, Config
 from . import defaults
 from .supervised import SupervisedSearch
 
-#: Past this many inputs no full norms are tried: their cost grows with d², and their use does not.
-_MOST_INPUTS_FOR_FULL_NORMS = 24
+#: Past this many inputs no full norms are tried: their cost grows with d², and their use does not. Past
+#: FEW_INPUTS, only held-out rows can tell whether they are worth it.
+_MOST_INPUTS_FOR_FULL_NORMS = 50
 _MOST_ROWS_LEFT_OUT = 2000
 
 
@@ -79,7 +80,9 @@ def prepare(
         min_units=config.unit_range[0],
         max_units=config.unit_range[1],
         kriges=kriges,
-        norms=(config.norm,) if config.norm else NORMS[: 3 if 1 < d <= _MOST_INPUTS_FOR_FULL_NORMS else 2],
+        norms=(config.norm,)
+        if config.norm
+        else NORMS[: 3 if 1 < d <= (_MOST_INPUTS_FOR_FULL_NORMS if splits else FEW_INPUTS) else 2],
         activation=config.activation or "gaussian",
         bias=config.bias,
         linear=config.linear,

@@ -28,10 +28,8 @@ from ..problems.validation import Validation
 from ..runtime.workers import open_workers
 
 #: Past this fraction of noise in a left-out row's variance, the errors tell more than the kernel does. But
-#: not if the noise is under the second fraction of half the target's range: those rows are only close together.
+#: not if the noise is under the second fraction of half the target's range: such rows are only crowded.
 _MOSTLY_NOISE, _FAINT_NOISE = 0.75, 0.01
-#: A network's held-out errors bear that out if most are under this fraction of the target's deviation.
-_CLOSE = 0.03
 _CHUNK_CELLS = 2**20
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
 #: The chosen network is calibrated on at most this many rows, and the smaller ones on this many.
@@ -120,14 +118,14 @@ class SupervisedSearch(Search):
             refitted = not any(made == candidate.lead for candidate in weights)
             held = self.validation.outputs(weights, refitted) if self.validated else None
             process = self._process(finalist, finalist is finalists[-1]) if refitted else None
-            between = process and between_rows(network, process, self.validation, weights)
+            between = between_rows(network, process, self.validation, weights) if process else None
             most_rows = _CALIBRATION_ROWS[finalist is not finalists[-1]]
             network.uncertainty = calibrate(network, self.validation, held, refitted, between, most_rows)
         of_cases = not self.validated and self.config.validation is None
         return rows, account_of(network, self.validation, held, between, of_cases)
 
     def _process(self, finalist: Finalist, is_chosen: bool) -> Process | None:
-        """The Gaussian process on all rows that tells where the network may err. None if its errors tell more."""
+        """The Gaussian process on all rows that tells where the network may err, unless its errors do."""
         (made, weights), kriging = finalist, self.whole.kriging
         if not kriging or self.pooled is not self.whole:
             return None
@@ -135,8 +133,7 @@ class SupervisedSearch(Search):
         kriged = {it: weight for it, weight in weights.items() if kernel_of(it.lead)}
         if kernel is None and sum(kriged.values()) > 0.5:
             kernel = max(kriged, key=kriged.__getitem__).lead.kernel
-        misses = self.validation.outputs(weights) - self.validation.rows.Y
-        is_close = np.median(np.abs(misses)) < _CLOSE
+        is_close = self.validation.is_close(self.validation.outputs(weights))
         if kernel is None and not (is_chosen and is_close):
             return None
         process = kriging.process(kernel or kriging.best_kernels()[0][0])

@@ -116,7 +116,7 @@ def test_the_stated_error_is_raised_for_selection_bias(rng, rows, factor):
 
 
 def test_a_table_of_cases_states_its_pure_error(rng):
-    x = np.arange(4.0).repeat(5)[:, None]
+    x = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]).repeat(5, axis=0)
     y = np.array([0, 5, 1, 7]).repeat(5) + 0.1 * rng.normal(size=20)
     account = evolve(x, y, seed=0, generations=0).account
     pure = np.sqrt(y.reshape(4, 5).var(axis=1, ddof=1).mean())

@@ -126,11 +126,19 @@ class Column:
     def codes(self) -> list[int]:
         """For each input, how many whole numbers from 0 it takes if they only name something, else 0."""
         counts = {VALUE: len(self.levels) + 1 if self.kind == "category" else 0, WHOLE_DAYS: 7}
-        return [counts.get(it.take, 0) for it in self.inputs]
+        found = [counts.get(it.take, 0) for it in self.inputs]
+        return [*found[:-1], int(self.inputs[-1].fill) + 1] if self.has_levels else found
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether it is a number that comes again as its last input, to name a level below the `fill`."""
+        return self.kind == "number" and len(self.inputs) > 1 and self.inputs[-1].take == VALUE
 
     def input_name(self, it: Input) -> str:
         if it.take >= 0:
             return f"{self.name}={self.levels[it.take]}"
+        if self.has_levels and it is self.inputs[-1]:
+            return f"{self.name} level"
         if it.take == WAVE:
             return f"{self.name} {_CYCLES[it.period]} {'sine' if it.phase else 'cosine'}"
         return self.name + {VALUE: "", WHOLE_DAYS: " weekday"}.get(it.take, " missing")
@@ -212,10 +220,16 @@ class Column:
             facts.append(", ".join([f"dates{order}", "taken as time since 1970", *cycles]))
         elif self.kind == "flag":
             facts.append("true or false, taken as 1 or 0")
+        if self.has_levels:
+            facts.append("a number, whose single values also have effects of their own")
         if self.gaps:
             fill = {"category": "", "date": " with the median"}.get(self.kind)
             fill = f" with the median, {self.inputs[0].fill:g}" if fill is None else fill
-            mark = ", and marked by an extra input" if self.inputs[-1].take in (IS_MISSING, OLD_MARK) else ""
+            mark = (
+                ", and marked by an extra input"
+                if {IS_MISSING, OLD_MARK} & {it.take for it in self.inputs}
+                else ""
+            )
             facts.append(f"{counted(self.gaps, 'missing cell')} filled{fill}{mark}")
         return [f"column {self.name!r}: {'; '.join(facts)}"] if facts else []
 
