@@ -25,21 +25,24 @@ from ..problems.validation import Validation
 
 #: Folds share most of their rows, so they agree more than they are right.
 #: Halving the gap between two sweeps divides the error by 3 or more.
-_OF_DISAGREEMENT, _OF_HELD_OUT, _OF_SWEEPS, _OF_BUMPS = 1.8, 0.6, 0.3, 0.6
+_OF_DISAGREEMENT, _OF_HELD_OUT, _OF_SWEEPS, _OF_BUMPS = 1.7, 0.6, 0.3, 0.6
 #: An input is swept if its values have this many rows each. So many inputs, and values of each, are tried.
 _ROWS_PER_SWEEP, _MOST_SWEPT = 2.5, 3
 #: Held-out rows are not typical if two networks differ in the box by this many times their errors on them.
 _CLEAR_LEAD, _UNTYPICAL = 2.0, 5.0
+#: A 90% interval's width in RMSEs. A few places make most of a design's error, but not between sweeps.
+_WIDTH, _EVEN_WIDTH = 1.75, 3.3
 _PLACES, _REFIT = 400, 10
 
 
 class Between(NamedTuple):
     """The `process` that a network follows, raw rows `X` (q, d) in its box, and the RMSE (m,) to expect
-    there, in the target's units."""
+    there, with the least mean `widths` (m,) of 90% intervals; both in the target's units."""
 
     process: Process
     X: Floats
     errors: Floats
+    widths: Floats
 
 
 def between_rows(
@@ -66,7 +69,8 @@ def between_rows(
     squares = np.max([squares, of_folds, of_sweeps, of_bumps], axis=0)
     # No answer within the targets' range is far worse than a constant.
     squares = np.minimum(squares, np.maximum(rows.fractions @ rows.Y**2, held))
-    return Between(process, X, np.sqrt(squares) * process.design.target.scale)
+    widths = np.maximum(_WIDTH * np.sqrt(squares), _EVEN_WIDTH * np.sqrt(np.minimum(of_sweeps, squares)))
+    return Between(process, X, *np.array([np.sqrt(squares), widths]) * process.design.target.scale)
 
 
 def is_beaten(kriged: Candidate, best: Candidate, validation: Validation) -> bool:

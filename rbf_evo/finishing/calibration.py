@@ -29,10 +29,7 @@ _MOST_SURPRISE = 8.0
 _DRIFT, _TREND_DRIFT = 0.5, 0.2
 #: A row is outside at this many times the leverage that 1 in 100 new rows reach.
 _OUTSIDE = 3.0
-#: The mean width of a design's 90% intervals, in RMSEs. Normal errors need 3.3, but here a few places
-#: make much of the RMSE, and its estimate errs on the high side.
-_WIDTH = 1.75
-_DOUBT_FACTORS = np.geomspace(0.1, 1e10, 256)
+_DOUBT_FACTORS = np.geomspace(1, 1e20, 512)
 _PENALTIES = np.geomspace(0.1, 1e5, 25)
 _KNOT_LEVELS = np.array([0, 0.03, 0.15, 0.35, 0.65, 0.85, 0.97, 1])
 _LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
@@ -86,7 +83,8 @@ def calibrate(
             errors = _enlarged_to_held_out(rows.Y, outputs, held, domain.doubt(basis), weights)
             if refitted:
                 errors *= _left_by_refit(rows.Y, outputs, errors, weights, validation)
-    errors *= validation.selection_bias**0.5 if held else 1
+    # A design's intervals get their floor from `between`.
+    errors *= validation.selection_bias ** (0.25 if between else 0.5) if held else 1
 
     if (
         held
@@ -115,25 +113,30 @@ def calibrate(
 
 
 def _doubting(domain: Domain, noise: Noise, network: RBFNetwork, between: Between) -> Domain:
-    """With its doubt scaled so that the intervals in the box suit the errors there. At a typical row it
-    stays as it is."""
+    """With as much more doubt as makes the intervals in the box suit the errors there. At a typical row
+    it stays as it is."""
     basis, outputs = network.basis(between.X)
     doubt, target = domain.doubt(basis)[:, None], network.target
-    known = float(np.median(domain.doubt(network.basis(between.process.design.rows.X)[0])))
+    at_rows = network.basis(between.process.design.rows.X)[0]
+    known = float(np.median(domain.doubt(at_rows)))
+    # At exact rows the doubt is what rounding leaves of huge terms, and that must not be magnified.
+    least = known + 100 * np.finfo(float).eps * float(np.square(at_rows @ domain.factors.T).sum(axis=1).max())
+    if np.quantile(doubt, 0.9) < least:
+        return domain
     variances = noise.variances(basis, outputs, np.zeros(len(basis)), 0 * between.X)
     down, up = noise.multipliers(0.9)
 
     def is_too_wide(factor: float) -> bool:
-        spread = np.sqrt(variances * (1 + (known + factor * (doubt - known)).clip(0)))
+        spread = np.sqrt(variances * (1 + (known + factor * (doubt - least)).clip(0)))
         widths = target.unbent(outputs + up * spread) - target.unbent(outputs + down * spread)
         widths = np.mean(widths, axis=0) * target.scale
-        return bool(np.mean(widths > _WIDTH * between.errors) >= np.mean(between.errors > 0) / 2)
+        return bool(np.mean(widths > between.widths) >= np.mean(between.errors > 0) / 2)
 
     factor = float(_DOUBT_FACTORS[max(bisect_left(_DOUBT_FACTORS, True, key=is_too_wide) - 1, 0)])
     return replace(
         domain,
         factors=domain.factors * factor**0.5,
-        prior=known + factor * (domain.prior - known),
+        prior=known + factor * (domain.prior - least),
         most_doubt=domain.most_doubt * factor,
     )
 

@@ -17,7 +17,7 @@ Weights = dict[Candidate, float]
 _ENTROPY, _KEPT, _MOST_MEMBERS = 2.0, 0.85, 6
 #: Among so many candidates, some beat the simplest by chance. Those keep all the weight against a lead of
 #: the first number of standard errors, and lose all to the second.
-_LEAD_TO_WIN = 0.6, 2.5
+_LEAD_TO_WIN = 0.7, 2.5
 #: Against the stack of the EARLY generations, a later one wins all with a lead of this many standard errors,
 #: times log(generations / EARLY).
 _LATE_LEAD = 4.0
@@ -55,7 +55,10 @@ def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
         [it for it in candidates if it.size == fewest],
         [it for it in candidates if it.generation <= EARLY],
     )
-    weights = contest(mixed(simplest), mixed(early or candidates), *_LEAD_TO_WIN)
+    holder = mixed(simplest)
+    if kriged := [it for it in candidates if not it.generation and validation.is_vouched_for(it)]:
+        holder = contest(holder, dict.fromkeys(kriged, 1 / len(kriged)), 0, 1)
+    weights = contest(holder, mixed(early or candidates), *_LEAD_TO_WIN)
     # The longer the same rows have judged, the more of a lead is selection bias.
     if (latest := max(it.generation for it in candidates)) > EARLY:
         weights = contest(weights, mixed(candidates), 0, _LATE_LEAD * np.log(latest / EARLY))

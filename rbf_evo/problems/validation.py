@@ -13,7 +13,8 @@ from ..kriging.design import SAMPLE_ROWS
 from .kriged import kernel_of
 from .problem import Problem
 
-_CLOSE = 0.03  # Of the target's deviation.
+#: A signal is strong if the held-out error is under this fraction of the target's deviation.
+_STRONG_SIGNAL, _MANY_ROWS = 0.5, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +44,30 @@ class Validation:
         for candidate in weights:
             if (candidate, refitted) not in self._outputs:
                 pairs = zip(candidate.members, self.folds, strict=True)
-                own = np.concatenate([fold.held_outputs(it, refitted) for it, fold in pairs])
                 self._outputs[candidate, refitted] = (
-                    self._nested if refitted and self._flatter(own, candidate) else own
+                    self._nested
+                    if refitted and self._is_flattered(candidate)
+                    else np.concatenate([fold.held_outputs(it, refitted) for it, fold in pairs])
                 )
         return np.tensordot([*weights.values()], [self._outputs[it, refitted] for it in weights], 1)
 
-    def _flatter(self, outputs: Floats, candidate: Candidate) -> bool:
-        """Whether its held-out `outputs` may owe much to a kernel that was sought on all rows.
+    def is_vouched_for(self, candidate: Candidate) -> bool:
+        """Whether it is a kriging network whose likelihood tells more than a few held-out rows do.
 
-        That takes few rows, no replicates to show the noise, and either noise or bumps that fit single rows.
+        That takes a strong signal. Among many rows, bumps are a sign of a step that the kernel does not suit.
         """
+        kernel, fold = kernel_of(candidate.lead), self.folds[0]
+        if kernel is None or fold.holds_rows(candidate.lead):
+            return kernel is not None
+        has_step = kernel.bumps.size and len(self.rows) >= _MANY_ROWS
+        return not has_step and candidate.loss < _STRONG_SIGNAL * fold.target.scale.max()
+
+    def _is_flattered(self, candidate: Candidate) -> bool:
+        """Whether its held-out errors may owe much to a kernel that was sought on all rows. That takes few
+        rows, and no replicates to show the noise."""
         fold, kernel = self.folds[0], kernel_of(candidate.lead)
-        if not (kernel and fold.guide and len(self.rows) <= min(SAMPLE_ROWS, 2 * self.data.groups.max())):
-            return False
-        if fold.holds_rows(candidate.lead) or (self.is_close(outputs) and not kernel.bumps.size):
+        is_few = len(self.rows) <= min(SAMPLE_ROWS, 2 * self.data.groups.max())
+        if not (kernel and fold.guide and is_few) or self.is_vouched_for(candidate):
             return False
         return kernel.form in [it.form for it in fold.required_kriging().best_kernels()[0]]
 
@@ -67,10 +77,6 @@ class Validation:
         return np.concatenate(
             [it.required_kriging().nested_outputs(it.validation) for it in self.folds if it.validation]
         )
-
-    def is_close(self, outputs: Floats) -> bool:
-        """Whether held-out outputs (v, m) miss most rows by next to nothing."""
-        return bool(np.median(np.abs(outputs - self.rows.Y)) < _CLOSE)
 
     def loss(self, weights: Mapping[Candidate, float]) -> float:
         """That of their `outputs`."""

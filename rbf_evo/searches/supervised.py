@@ -30,6 +30,8 @@ from ..runtime.workers import open_workers
 #: Past this fraction of noise in a left-out row's variance, the errors tell more than the kernel does. But
 #: not if the noise is under the second fraction of half the target's range: such rows are only crowded.
 _MOSTLY_NOISE, _FAINT_NOISE = 0.75, 0.01
+#: A network's held-out errors bear that out if most are under this fraction of the target's deviation.
+_CLOSE = 0.03
 _CHUNK_CELLS = 2**20
 _BRIEF_WORK = 1e7  # Operations in one refinement, below which a thread costs more than it saves.
 #: The chosen network is calibrated on at most this many rows, and the smaller ones on this many.
@@ -133,7 +135,7 @@ class SupervisedSearch(Search):
         kriged = {it: weight for it, weight in weights.items() if kernel_of(it.lead)}
         if kernel is None and sum(kriged.values()) > 0.5:
             kernel = max(kriged, key=kriged.__getitem__).lead.kernel
-        is_close = self.validation.is_close(self.validation.outputs(weights))
+        is_close = np.median(np.abs(self.validation.outputs(weights) - self.validation.rows.Y)) < _CLOSE
         if kernel is None and not (is_chosen and is_close):
             return None
         process = kriging.process(kernel or kriging.best_kernels()[0][0])

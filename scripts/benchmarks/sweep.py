@@ -15,7 +15,7 @@ from tables import markdown, timed
 
 from rbf_evo import evolve
 
-COUNT = 400
+COUNT = 200
 #: An error below this share of a constant's counts as that share.
 FLOORS = {"tables": 0.02, "measurements": 0.02, "simulations": 1e-4}
 

@@ -144,3 +144,37 @@ def test_a_true_far_row_is_fitted_and_does_not_blur_the_others(rng):
     network = evolve(X, law(X) + rng.normal(0, 5, 101), seed=0, generations=0, workers=1).best
     assert rmse(network, X[:100], law(X[:100])) < 5
     np.testing.assert_allclose(network.predict(between), law(between), rtol=0.15)
+
+
+@pytest.mark.parametrize("fill", [-1e30, -8888, 777, 9.97e36])
+@pytest.mark.parametrize("count", [3, 20, 90])
+def test_a_targets_fill_values_are_found_scattered_or_in_a_patch(rng, fill, count):
+    X, y = wavy(rng, 300)
+    for rows in (np.arange(count), np.sort(np.argsort(X[:, 0] + X[:, 1])[:count])):
+        assert set_aside(X, np.where(np.isin(np.arange(300), rows), fill, y)) == rows.tolist()
+
+
+def test_zeros_and_levels_that_the_inputs_explain_are_no_fill_values(rng):
+    X, y = wavy(rng, 300)
+    is_off = X[:, 0] > 1.4
+    assert set_aside(X, np.where(is_off, 0, 1000 + y)) == []
+    assert set_aside(X, np.where(is_off, 500, 5 * rng.integers(1, 5, 300))) == []
+
+
+@pytest.mark.parametrize("fill", [-3.4e38, 8888])
+def test_an_inputs_many_fill_values_become_a_level_of_their_own(rng, fill):
+    X = rng.uniform(0, 3, (400, 2))
+    y, unknown = np.sin(2 * X[:, 0]) + X[:, 1], X.copy()
+    unknown[:, 1] = fill
+    result = fit(np.r_[unknown[:60], X[60:]], y + 0.05 * rng.normal(size=400), None)
+    assert result.set_aside == []
+    assert rmse(result.best, X, y) < 0.15
+    low, high = result.best.predict_interval(unknown)
+    assert np.mean((low < y) & (y < high)) > 0.75
+    assert np.median(high - low) < 6
+
+
+def test_a_far_input_that_repeats_on_a_line_stays_where_it_is(rng):
+    x = np.r_[rng.uniform(30, 120, 100), [5000] * 20][:, None]
+    network = fit(x, 3 * x[:, 0] + rng.normal(size=120), None).best
+    assert network.predict([[2000]]).item() == pytest.approx(6000, rel=0.1)
