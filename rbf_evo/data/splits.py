@@ -89,8 +89,9 @@ def _is_table_of_cases(data: Dataset) -> bool:
 
 def has_room_between_cases(data: Dataset) -> bool:
     """Whether these are a few cases along a number, as the standards of a calibration are."""
-    X = data.rows.X[:, amounts(data.columns, data.rows.X.shape[1])]
-    return data.groups.max() + 1 < _FEWEST_GROUPS and any(len(np.unique(it)) > 3 for it in X.T)
+    if data.grouped or data.groups.max() + 1 >= _FEWEST_GROUPS:
+        return False
+    return any(len(np.unique(it)) > 3 for it in data.rows.X.T[amounts(data.columns, data.rows.X.shape[1])])
 
 
 def _strata(data: Dataset, rows: Indices) -> Indices:

@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 from ..kernels.compile import Floats
 from ..model.scaling import Scaling
 
-_NEIGHBORS, _MARGIN, _MOST_ROWS = 10, 1.2, 2000
+_NEIGHBORS = 10
+#: Box rows lie within this many times the farthest row's distance, among at most this many rows.
+_MARGIN, _MOST_ROWS = 1.2, 2000
 
 
 def synthetic_rows(X: Floats, scaling: Scaling, count: int, rng: Generator) -> Floats:
@@ -25,15 +27,19 @@ def synthetic_rows(X: Floats, scaling: Scaling, count: int, rng: Generator) -> F
     margin = np.ptp(Z, axis=0) / len(Z)
     low, high, moved = Z.min(axis=0) - margin, Z.max(axis=0) + margin, Z[which] + moves
     moved = (2 * moved.clip(low, high) - moved).clip(low, high)
-    # The nudge keeps a row that drew itself, or one of flags alone, from coming back as it is.
-    return scaling.raw(moved + 0.01 * rng.normal(size=moves.shape))
+    return nudged(moved, scaling, rng)
+
+
+def nudged(Z: Floats, scaling: Scaling, rng: Generator) -> Floats:
+    """Raw rows next to scaled ones (n, d). Units may be centred on them, so none may be a training row."""
+    return scaling.raw(Z + 0.01 * rng.normal(size=Z.shape))
 
 
 def box_rows(X: Floats, free: NDArray[np.bool_], count: int, rng: Generator) -> Floats:
     """Raw rows (count, d) from anywhere in the box of X (n, d). Only the `free` inputs (d,) take new values.
 
     Where inputs are correlated, most of the box is unlike any row. So each is one of X, moved towards a
-    random place in the box for as long as its Mahalanobis distance stays within that of the farthest row.
+    random place in the box for as long as its Mahalanobis distance stays near that of the farthest row.
     """
     X = X[:: -(-len(X) // _MOST_ROWS)]
     low, half = X.min(axis=0), X.max(axis=0) / 2 - X.min(axis=0) / 2

@@ -170,9 +170,8 @@ def account_of(
         ours = _expected(ours, len(places), validation.selection_bias)
     elif repeated:  # Akaike's final prediction error, as no network can fit more than a mean for each case.
         ours = _expected(ours, count, ((count + cases) / (count - cases)) ** 0.5)
-    if (
-        held is not None and target.labels is None
-    ):  # The candidates' errors flatter a network that falls short.
+    if held is not None and target.labels is None:
+        # The candidates' errors flatter a network that falls short of them.
         own = judge(actual, network.target.values(network.outputs(rows.X[places])), weights)
         ours = Quality.of_parts(np.maximum(ours.parts, own.parts))
     shown = thinned(np.arange(len(places)), _MOST_POINTS)

@@ -23,7 +23,7 @@ from ..kriging.process import Process
 from ..model.network import RBFNetwork
 from ..problems.validation import Validation
 
-#: Folds share most of their rows, so they agree more than they are right.
+#: The factors on the estimates. Folds share most of their rows, so they agree more than they are right.
 #: Halving the gap between two sweeps divides the error by 3 or more.
 _OF_DISAGREEMENT, _OF_HELD_OUT, _OF_SWEEPS, _OF_BUMPS = 1.7, 0.6, 0.3, 0.6
 #: An input is swept if its values have this many rows each. So many inputs, and values of each, are tried.
@@ -80,10 +80,8 @@ def is_beaten(kriged: Candidate, best: Candidate, validation: Validation) -> boo
         return False
     X = box_rows(validation.rows.X, validation.folds[0].inputs.varied, _PLACES, np.random.default_rng(0))
     apart = np.subtract(*(validation.answers({it: 1}, X).mean(axis=0) for it in (kriged, best)))
-    return bool(
-        np.mean(apart**2)
-        < _UNTYPICAL**2 * np.mean((validation.outputs({kriged: 1}) - validation.rows.Y) ** 2)
-    )
+    misses = validation.outputs({kriged: 1}) - validation.rows.Y
+    return bool(np.mean(apart**2) < _UNTYPICAL**2 * np.mean(misses**2))
 
 
 def _without_bumps(process: Process, X: Floats) -> Floats:

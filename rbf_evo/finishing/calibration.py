@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.dataset import Dataset, Indices, Rows, thinned
+from ..data.splits import has_room_between_cases
 from ..kernels.compile import Floats
 from ..kriging.networks import variance
 from ..kriging.process import Process
@@ -86,9 +87,8 @@ def calibrate(
     # A design's intervals get their floor from `between`.
     errors *= validation.selection_bias ** (0.25 if between else 0.5) if held else 1
 
-    if (
-        held
-    ):  # As far as a network has overfitted, it answers a row with its target, which foretells the error.
+    if held:
+        # As far as a network has overfitted, it answers a row with its target, which foretells the error.
         Y, own = rows.Y[held.places], outputs[held.places]
         honest = _typical(Y - own, weights[held.places]) / _typical(Y - held.outputs, weights[held.places])
         outputs[held.places] += (1 - honest).clip(0) * (held.outputs - own)
@@ -109,16 +109,20 @@ def calibrate(
     least, most = (np.log(spread) + end for end in (logs.min(axis=1), logs.max(axis=1)))
     quantiles = np.column_stack([_quantiles(column, weights) for column in (standard / spread).T])
     noise = Noise(by_basis, knots, heights, least, most, drift, quantiles)
-    return Uncertainty(_doubting(domain, noise, network, between) if between else domain, noise, clusters)
+    if between:
+        domain = _doubting(domain, noise, network, between, has_room_between_cases(validation.data))
+    return Uncertainty(domain, noise, clusters)
 
 
-def _doubting(domain: Domain, noise: Noise, network: RBFNetwork, between: Between) -> Domain:
+def _doubting(
+    domain: Domain, noise: Noise, network: RBFNetwork, between: Between, is_of_cases: bool
+) -> Domain:
     """With as much more doubt as makes the intervals in the box suit the errors there. At a typical row
-    it stays as it is."""
+    it stays as it is, and if the data `is_of_cases`, it grows at none."""
     basis, outputs = network.basis(between.X)
     doubt, target = domain.doubt(basis)[:, None], network.target
     at_rows = network.basis(between.process.design.rows.X)[0]
-    known = float(np.median(domain.doubt(at_rows)))
+    known = float((np.max if is_of_cases else np.median)(domain.doubt(at_rows)))
     # At exact rows the doubt is what rounding leaves of huge terms, and that must not be magnified.
     least = known + 100 * np.finfo(float).eps * float(np.square(at_rows @ domain.factors.T).sum(axis=1).max())
     if np.quantile(doubt, 0.9) < least:

@@ -29,6 +29,7 @@ _SIZES, _HOPELESS = (0.1, 0.25, 0.5, 1), 6
 _EFFORT = 0.2, 1, 10
 #: The synthetic rows, or cells, that a student learns from. A quarter more check it. More changed nothing.
 _NEW_ROWS, _NEW_CELLS = 1600, 200_000
+#: Every so-manyth lies anywhere in the box. A teacher's answer counts to this many ranges past the targets.
 _BOX_STRIDE, _REACH = 5, 0.5
 
 

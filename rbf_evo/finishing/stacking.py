@@ -51,10 +51,8 @@ def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
         return _blend(holder, challenger, float(np.clip((lead - least) / (most - least), 0, 1)))
 
     fewest = min(it.size for it in candidates)
-    simplest, early = (
-        [it for it in candidates if it.size == fewest],
-        [it for it in candidates if it.generation <= EARLY],
-    )
+    simplest = [it for it in candidates if it.size == fewest]
+    early = [it for it in candidates if it.generation <= EARLY]
     holder = mixed(simplest)
     if kriged := [it for it in candidates if not it.generation and validation.is_vouched_for(it)]:
         holder = contest(holder, dict.fromkeys(kriged, 1 / len(kriged)), 0, 1)
@@ -62,7 +60,7 @@ def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
     # The longer the same rows have judged, the more of a lead is selection bias.
     if (latest := max(it.generation for it in candidates)) > EARLY:
         weights = contest(weights, mixed(candidates), 0, _LATE_LEAD * np.log(latest / EARLY))
-    # Caution may not cost so much that one of the simplest does better alone.
+    # One of the simplest must not do better alone.
     best = {min(simplest, key=lambda it: validation.loss({it: 1})): 1.0}
     blends = (_blend(weights, best, part) for part in np.linspace(0, 1, 11).tolist())
     weights = next((it for it in blends if validation.loss(it) <= validation.loss(best)), best)

@@ -10,7 +10,7 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
 from ..data.dataset import Rows
-from ..data.synthetic import box_rows, synthetic_rows
+from ..data.synthetic import box_rows, nudged, synthetic_rows
 from ..kernels.activations import ACTIVATIONS, radial
 from ..kernels.compile import Floats
 from ..kernels.forward import BEND, OFFSET, SCALE, SHIFT
@@ -166,8 +166,11 @@ class Design:
     @cached_property
     def checks(self) -> Floats:
         """The new rows at which all kernels are compared: near the rows, and anywhere in their box."""
-        near = synthetic_rows(self.rows.X, self.scaling, _CHECKS, np.random.default_rng(0))
-        return np.concatenate([near, self.box_rows(_CHECKS)])
+        rng = np.random.default_rng(0)
+        near = synthetic_rows(self.rows.X, self.scaling, _CHECKS, rng)
+        return np.concatenate(
+            [near, nudged(self.scaling.apply(self.box_rows(_CHECKS))[1], self.scaling, rng)]
+        )
 
     def box_rows(self, count: int) -> Floats:
         """Raw rows (count, d) from anywhere in the box of the design's."""

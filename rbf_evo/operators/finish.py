@@ -59,14 +59,13 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
     if not isinstance(search, SupervisedSearch) or not search.validated:
         raise ValueError("a stack is chosen on validation rows, and this run has none: use 'best' or 'refit'")
     noise = float(np.mean([member.noise for member in candidates[0].members]))
+    validation = search.validation
     for place, candidate in enumerate(candidates):
-        if search.pooled.holds_rows(candidate.lead) and not is_beaten(
-            candidate, candidates[0], search.validation
-        ):
+        if search.pooled.holds_rows(candidate.lead) and not is_beaten(candidate, candidates[0], validation):
             return refit(individuals[place:], ending=ending)
     if noise < _LEAST_NOISE_TO_DISTIL:
         return refit(individuals, ending=ending, tolerance=distillation.TOLERANCE / 2)
-    weights, score = stack(search.validation, candidates)
+    weights, score = stack(validation, candidates)
     stacked = sorted(weights, key=lambda it: -it.size * weights[it])
     members = [member for it in stacked for member in it.members]
     depth = ending.affordable(sum(map(search.pooled.cost_of_step_on, members)), _TEACHING)
@@ -79,7 +78,7 @@ def distil(individuals: Sequence[Individual], *, ending: Ending) -> list[Finalis
     front = [
         it
         for it in front_of(candidates)
-        if it.size < network.n_units and search.validation.loss({it: 1}) >= score.loss
+        if it.size < network.n_units and validation.loss({it: 1}) >= score.loss
     ]
     return _finalists(ending, front, ending.refine_all(_brief(ending, front)), Finalist(network, weights))
 
@@ -99,10 +98,8 @@ def _brief(ending: Ending, front: list[Candidate]) -> list[tuple[Individual, int
 def _finalists(
     ending: Ending, front: list[Candidate], networks: list[Individual], chosen: Finalist
 ) -> list[Finalist]:
-    search, others = (
-        ending.search,
-        [Finalist(network, {it: 1.0}) for network, it in zip(networks, front, strict=True)],
-    )
+    search = ending.search
+    others = [Finalist(network, {it: 1.0}) for network, it in zip(networks, front, strict=True)]
     if not isinstance(search, SupervisedSearch):
         return [*others, chosen]
     return checked([*others, search.on_all_rows(chosen, ending.rng)], search.validation)

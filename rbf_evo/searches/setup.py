@@ -65,6 +65,7 @@ def prepare(
     if not splits and config.validation is None and data.task == "classification":
         evidence = max(evidence, data.rows.weights.sum())  # In a table of cases, every repeat counts.
     free = defaults.has_free_genes(config, bool(splits))
+    most_inputs = _MOST_INPUTS_FOR_FULL_NORMS if splits else FEW_INPUTS
     inputs = Inputs.of(data.rows, data.scaling, data.columns)
     whole = Problem(
         rows=data.rows,
@@ -80,9 +81,7 @@ def prepare(
         min_units=config.unit_range[0],
         max_units=config.unit_range[1],
         kriges=kriges,
-        norms=(config.norm,)
-        if config.norm
-        else NORMS[: 3 if 1 < d <= (_MOST_INPUTS_FOR_FULL_NORMS if splits else FEW_INPUTS) else 2],
+        norms=(config.norm,) if config.norm else NORMS[: 3 if 1 < d <= most_inputs else 2],
         activation=config.activation or "gaussian",
         bias=config.bias,
         linear=config.linear,

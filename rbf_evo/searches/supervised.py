@@ -139,16 +139,9 @@ class SupervisedSearch(Search):
         if kernel is None and not (is_chosen and is_close):
             return None
         process = kriging.process(kernel or kriging.best_kernels()[0][0])
-        noise = np.median(process.noises)
-        if (is_close and noise * process.levels.mean() < _FAINT_NOISE**2) or has_room_between_cases(
-            self.data
-        ):
-            return process
-        return (
-            process
-            if kernel and np.median(process.noises / process.left_out_variances) < _MOSTLY_NOISE
-            else None
-        )
+        is_faint = is_close and np.median(process.noises) * process.levels.mean() < _FAINT_NOISE**2
+        is_sparse = kernel and np.median(process.noises / process.left_out_variances) < _MOSTLY_NOISE
+        return process if is_faint or is_sparse or has_room_between_cases(self.data) else None
 
     def _training_error(self, network: RBFNetwork) -> float:
         """On all rows, a part at a time so that memory does not grow with them."""

@@ -360,3 +360,10 @@ def test_an_earlier_network_may_join():
     assert rmse(fit(X, wave(X), initial=[earlier]).best, fresh, wave(fresh)) < rmse(
         earlier, fresh, wave(fresh)
     )
+
+
+def test_no_unit_sits_on_a_noisy_row_whose_inputs_are_tied_together(rng):
+    x = rng.random((60, 1))
+    search = prepare(np.hstack([x, 2 * x]), np.sin(5 * x[:, 0]) + 0.1 * rng.normal(size=60), Config(), 0)
+    checks = search.whole.guide.checks
+    assert np.abs(checks[:, None] - search.data.rows.X).max(axis=2).min() > 1e-4
