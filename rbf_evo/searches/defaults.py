@@ -9,6 +9,8 @@ from ..settings.operator import BoundOperator, Operator
 
 #: With validation, searches are this short, and those that gain on the validation rows earn more.
 _VALIDATED_DEPTH = 30
+#: On fewer rows even large gains are often luck, so they earn no more generations.
+_ROWS_TO_EARN = 700
 
 
 def before_reading(config: Config) -> Config:
@@ -62,15 +64,14 @@ def for_rows(config: Config, problem: Problem, validated: bool, has_target: bool
     )
 
 
-def patience_for_rows(config: Config, validated: bool, kriges: bool) -> Patience:
+def patience_for_rows(config: Config, validated: bool, kriges: bool, rows: int) -> Patience:
     if not config.refine:  # Without local search a generation costs a fiftieth, and gains as little.
         return Patience(50, 0.01, 1000, 5e11)
     if validated and not returns_what_it_judged(config):
         # Small gains on validation rows are mostly selection bias. Kriging may cost as much as all the rest,
         # and must not leave the free networks with no generations. Its own gains are in the last digits.
-        return Patience(
-            1, 0.015, 20, 1e11 * (1 + kriges), lead_over_simplest=0.025, earning_gain=inf if kriges else 0.04
-        )
+        earning = inf if kriges or rows < _ROWS_TO_EARN else 0.04
+        return Patience(1, 0.015, 20, 1e11 * (1 + kriges), lead_over_simplest=0.025, earning_gain=earning)
     return Patience(8, 0.02, 40, 5e11)
 
 
