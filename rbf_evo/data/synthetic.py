@@ -35,6 +35,13 @@ def nudged(Z: Floats, scaling: Scaling, rng: Generator) -> Floats:
     return scaling.raw(Z + 0.01 * rng.normal(size=Z.shape))
 
 
+def varied_inputs(X: Floats, coded: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Which inputs (d,) of X (n, d) take values between their ends, and are not among the `coded` places."""
+    varied = ((X.min(axis=0) < X) & (X.max(axis=0) > X)).any(axis=0)
+    varied[coded] = False
+    return varied
+
+
 def box_rows(X: Floats, free: NDArray[np.bool_], count: int, rng: Generator) -> Floats:
     """Raw rows (count, d) from anywhere in the box of X (n, d). Only the `free` inputs (d,) take new values.
 

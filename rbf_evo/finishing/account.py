@@ -20,6 +20,8 @@ _MOST_LINES, _MOST_POINTS = 20, 3000
 _BASELINE_ROWS = 8000
 #: No probability counts as lower, or one sure mistake would decide a log loss.
 _LEAST_CHANCE = 1e-6
+#: No mistake in a few rows does not mean that there will be none. It counts as this many.
+_UNSEEN_MISTAKES = 0.5
 
 
 class Quality(NamedTuple):
@@ -173,7 +175,7 @@ def account_of(
     if held is not None and target.labels is None:
         # The candidates' errors flatter a network that falls short of them.
         own = judge(actual, network.target.values(network.outputs(rows.X[places])), weights)
-        ours = Quality.of_parts(np.maximum(ours.parts, own.parts))
+        ours = Quality.of_parts(np.max([ours.parts, own.parts, _unseen_mistakes(values, count)], axis=0))
     shown = thinned(np.arange(len(places)), _MOST_POINTS)
     kind = held is not None, held is not None or repeated
     return Account(ours, linear, constant, len(places), *kind, names, actual[shown], predicted[shown])
@@ -183,5 +185,12 @@ def _expected(held: Quality, rows: int, factor: float) -> Quality:
     """On new rows, from the figures on `rows` that had a say in the network and flatter it by `factor`."""
     if held.log_loss is None:
         return Quality.of_parts(factor * held.parts)
-    # No mistake in a few rows does not mean that there will be none.
-    return Quality(min(max(factor * held.error, 0.5 / rows), 1), held.parts, factor * held.log_loss)
+    error = min(max(factor * held.error, _UNSEEN_MISTAKES / rows), 1)
+    return Quality(error, held.parts, factor * held.log_loss)
+
+
+def _unseen_mistakes(values: Floats, rows: int) -> Floats:
+    """The least RMSE (m,) to expect of targets (n, m). One that takes two values errs as a class does."""
+    low, high = values.min(axis=0), values.max(axis=0)
+    is_binary = ((values == low) | (values == high)).all(axis=0)
+    return is_binary * (high / 2 - low / 2) * (4 * _UNSEEN_MISTAKES / rows) ** 0.5

@@ -15,10 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.synthetic import box_rows
 from ..evolution.state import Candidate
 from ..kernels.compile import Floats
-from ..kriging.forms import refitted
+from ..kriging.forms import REFIT, refitted
 from ..kriging.process import Process
 from ..model.network import RBFNetwork
 from ..problems.validation import Validation
@@ -32,7 +31,6 @@ _ROWS_PER_SWEEP, _MOST_SWEPT = 2.5, 3
 _CLEAR_LEAD, _UNTYPICAL = 2.0, 5.0
 #: A 90% interval's width in RMSEs. A few places make most of a design's error, but not between sweeps.
 _WIDTH, _EVEN_WIDTH = 1.75, 3.3
-_PLACES, _REFIT = 400, 10
 
 
 class Between(NamedTuple):
@@ -49,7 +47,7 @@ def between_rows(
     network: RBFNetwork, process: Process, validation: Validation, weights: Mapping[Candidate, float]
 ) -> Between:
     """For a network that was made from candidates with these `weights`."""
-    X, rows = process.design.box_rows(_PLACES), validation.rows
+    X, rows = validation.box, validation.rows
 
     def expected(it: Process) -> Floats:
         return it.expected_squares(float(np.median(it.noises)), X)
@@ -65,7 +63,8 @@ def between_rows(
         [expected(it.required_kriging().process(process.kernel)) for it in validation.folds], 0
     )
     of_folds *= (squares / (on_fewer + 1e-300)).clip(max=1)
-    of_sweeps, of_bumps = _OF_SWEEPS**2 * _across_sweeps(process), _OF_BUMPS**2 * _without_bumps(process, X)
+    across = process.design.remembered(("sweeps", process.kernel.key), lambda: _across_sweeps(process))
+    of_sweeps, of_bumps = _OF_SWEEPS**2 * across, _OF_BUMPS**2 * _without_bumps(process, X)
     squares = np.max([squares, of_folds, of_sweeps, of_bumps], axis=0)
     # No answer within the targets' range is far worse than a constant.
     squares = np.minimum(squares, np.maximum(rows.fractions @ rows.Y**2, held))
@@ -78,8 +77,7 @@ def is_beaten(kriged: Candidate, best: Candidate, validation: Validation) -> boo
     that takes a clear lead, on held-out rows that are typical of the box."""
     if kriged.loss <= _CLEAR_LEAD * best.loss:
         return False
-    X = box_rows(validation.rows.X, validation.folds[0].inputs.varied, _PLACES, np.random.default_rng(0))
-    apart = np.subtract(*(validation.answers({it: 1}, X).mean(axis=0) for it in (kriged, best)))
+    apart = np.subtract(*(validation.answers({it: 1}, validation.box).mean(axis=0) for it in (kriged, best)))
     misses = validation.outputs({kriged: 1}) - validation.rows.Y
     return bool(np.mean(apart**2) < _UNTYPICAL**2 * np.mean(misses**2))
 
@@ -89,7 +87,7 @@ def _without_bumps(process: Process, X: Floats) -> Floats:
     design, kernel = process.design, process.kernel
     if not kernel.bumps.size:
         return np.zeros(len(process.levels))
-    plain = Process(design, refitted(design, kernel._replace(bumps=kernel.bumps[:0]), _REFIT)[0])
+    plain = Process(design, refitted(design, kernel._replace(bumps=kernel.bumps[:0]), REFIT)[0])
     return np.square(plain.answers(X) - process.answers(X)).mean(axis=0)
 
 
@@ -104,7 +102,7 @@ def _across_sweeps(process: Process) -> Floats:
             held = design.rows.X[:, k] == value
             rest = replace(design, rows=design.rows[~held], whole=design)
             if len(rest.rows) > 3 and np.ptp(rest.rows.Y, axis=0).any():
-                without = Process(rest, refitted(rest, process.kernel, _REFIT)[0])
+                without = Process(rest, refitted(rest, process.kernel, REFIT)[0])
                 misses.append(
                     np.square(without.answers(design.rows.X[held]) - design.rows.Y[held]).mean(axis=0)
                 )

@@ -37,6 +37,8 @@ _REACH, _FEW_LEVELS = 0.4, 20
 _USUAL_CANCELLING = 10
 #: With more digits of accuracy the units hold unchanged for a while, up to this fraction of the range.
 _EXACT_DIGITS, _MOST_FREE = 2, 0.5
+#: All hold for a gap or two between rows, but for at most this many straight runs. An edge may be a wall.
+_FREE_RUNS = 20
 _LARGEST = float(np.finfo(float).max)
 _OUTWARD = np.array([[-1.0], [1.0]])
 _STEPS = 64  # Of a profile, across the range.
@@ -130,6 +132,7 @@ class _Outskirts:
         length, cancelling = _straight_length(profiles), _cancelling(profiles, outputs)
         # Effects that cancel among the rows magnify the error as soon as the inputs part.
         exact = max(-np.log10(np.clip(cancelling * error, 1e-9, 1)) - _EXACT_DIGITS, 0)
+        free[:, profiled] = np.minimum(free[:, profiled], _FREE_RUNS * length)
         free[:, profiled] += np.minimum(2 * length * exact**2, _MOST_FREE)
         reach[:, profiled] = np.minimum(_REACH * length, self.most_reach)
         level, slope[:, profiled], straightness, returning = _lines(profiles, wandering, error)

@@ -10,7 +10,7 @@ from numpy.polynomial import legendre
 from numpy.typing import NDArray
 
 from ..data.dataset import Rows
-from ..data.synthetic import box_rows, nudged, synthetic_rows
+from ..data.synthetic import box_rows, nudged, synthetic_rows, varied_inputs
 from ..kernels.activations import ACTIVATIONS, radial
 from ..kernels.compile import Floats
 from ..kernels.forward import BEND, OFFSET, SCALE, SHIFT
@@ -109,11 +109,7 @@ class Design:
     @cached_property
     def varied(self) -> NDArray[np.bool_]:
         """Which inputs (d,) take three values or more, so that a curve differs from a line."""
-        if self.whole:
-            return self.whole.varied
-        varied = np.count_nonzero(np.diff(np.sort(self.rows.X, axis=0), axis=0), axis=0) > 1
-        varied[self.scaling.warps.coded_inputs] = False
-        return varied
+        return self.whole.varied if self.whole else varied_inputs(self.rows.X, self.scaling.warps.coded_inputs)
 
     @cached_property
     def loggable(self) -> NDArray[np.bool_]:
@@ -168,13 +164,8 @@ class Design:
         """The new rows at which all kernels are compared: near the rows, and anywhere in their box."""
         rng = np.random.default_rng(0)
         near = synthetic_rows(self.rows.X, self.scaling, _CHECKS, rng)
-        return np.concatenate(
-            [near, nudged(self.scaling.apply(self.box_rows(_CHECKS))[1], self.scaling, rng)]
-        )
-
-    def box_rows(self, count: int) -> Floats:
-        """Raw rows (count, d) from anywhere in the box of the design's."""
-        return box_rows(self.rows.X, self.varied, count, np.random.default_rng(0))
+        anywhere = box_rows(self.rows.X, self.varied, _CHECKS, np.random.default_rng(0))
+        return np.concatenate([near, nudged(self.scaling.apply(anywhere)[1], self.scaling, rng)])
 
     @cached_property
     def noise_factors(self) -> Floats:

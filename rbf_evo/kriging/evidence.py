@@ -52,18 +52,12 @@ def criterion(process: Process) -> float:
 def is_exact(process: Process) -> bool:
     """Whether the rows rule out noise. Rows that are too few to tell do not."""
     design, varying = process.design, process.design.emphases > 0
-    misses = process.weights * process.left_out_variances[:, None]
-    Y, misses = (
-        design.rows.Y[:, varying],
-        np.abs(process.unbent(process.outputs - misses) - design.rows.Y)[:, varying],
-    )
+    left_out = process.unbent(process.outputs - process.weights * process.left_out_variances[:, None])
+    Y = design.rows.Y[:, varying]
+    misses = np.abs(left_out[:, varying] - Y)
     # One or two huge targets, each with a bump of its own, would make any noise on the rest look small.
-    if (
-        np.median(
-            np.median(misses, axis=0) - _MOST_HIDDEN * np.median(np.abs(Y - np.median(Y, axis=0)), axis=0)
-        )
-        > 0
-    ):
+    spreads = np.median(np.abs(Y - np.median(Y, axis=0)), axis=0)
+    if np.median(np.median(misses, axis=0) - _MOST_HIDDEN * spreads) > 0:
         return False
     errors = np.square(misses).mean(axis=0) ** 0.5
     if design.is_field:  # Its outputs share their units, and its quiet fringes are hard only in proportion.

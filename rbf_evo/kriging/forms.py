@@ -19,6 +19,8 @@ from .process import Process
 MOST_BUMPS, _TRIAL_BUMPS = 8, 60
 #: The evaluations of the likelihood that screen a first kernel, and those of one fit of a kernel's numbers.
 _SCREEN, _FIT, _MOST_EVALUATIONS = 8, 21, 600
+#: Those in which a part of the rows refits a kernel.
+REFIT = 10
 #: Another round of changes is earned if the criterion falls by this much.
 _GAIN = 0.05
 #: A form is as good as the best if its log marginal likelihood is within this of it.

@@ -22,7 +22,8 @@ class _Recipe(NamedTuple):
     """A first guess: its `size` as a fraction of the largest, and factors on the usual `shrinkage` and
     `width`.
 
-    With `ranks`, its inputs get curves. If `screened`, it sees only those that clearly tell anything.
+    With `ranks`, its inputs get curves. If `screened`, it sees only those that clearly tell anything. If
+    `plain`, they have no asinh, which suits a long tail but stretches a crowd of rows over the whole range.
     """
 
     norm: str
@@ -32,6 +33,7 @@ class _Recipe(NamedTuple):
     ranks: float | None = None
     width: float = 1.0
     screened: bool = False
+    plain: bool = False
 
 
 #: They span what tables call for: one smooth surface, local detail, a plane, few relevant inputs, nothing
@@ -39,14 +41,14 @@ class _Recipe(NamedTuple):
 #: is a linear model, and the last a constant.
 _RECIPES = (
     _Recipe("diagonal", 1.0, "matern", (3.5, 5, 0.4, 15, 0.5, 1.5, 2, 1.5), ranks=0.5, width=0.8),
-    _Recipe("full", 1.0, "inverse_quadratic", (1.4, 1, 0.3, 2, 1.5, 0.2, 0.7, 2), ranks=0.0),
+    _Recipe("full", 1.0, "inverse_quadratic", (1.4, 1, 0.3, 2, 1.5, 0.2, 0.7, 2), ranks=0.0, plain=True),
     _Recipe("euclidean", 0.0, "gaussian", (1e5, 1, 1, 1, 0, 0, 1, 1)),
     _Recipe("euclidean", 0.3, "inverse_quadratic", (8, 0.7, 4, 12, 8, 0.3, 1.5, 0.7), ranks=0.25, width=1.5),
     _Recipe("diagonal", 0.7, "gaussian", (7, 20, 2, 30, 16, 2, 1, 0.8)),
-    _Recipe("full", 1.0, "gaussian", (0.7, 4, 1.5, 0.5, 0.5, 1, 1, 1), width=1.3),
+    _Recipe("full", 1.0, "gaussian", (0.7, 4, 1.5, 0.5, 0.5, 1, 1, 1), width=1.3, plain=True),
     _Recipe("diagonal", 0.25, "gaussian", (1, 3, 1, 3, 3, 0.3, 3, 1), screened=True),
     _Recipe("euclidean", 0.6, "gaussian", (1, 10, 1, 0.5, 0, 1, 1, 1), width=0.9),
-    _Recipe("full", 0.08, "gaussian", (1, 4, 0.5, 8, 10, 0.5, 1, 2), width=1.5),
+    _Recipe("full", 0.08, "gaussian", (1, 4, 0.5, 8, 10, 0.5, 1, 2), width=1.5, plain=True),
     _Recipe("diagonal", 0.05, "gaussian", (3, 20, 0.5, 5, 10, 1, 1, 2)),
     _Recipe("euclidean", 0.0, "gaussian", (1e5, 30, 1, 1, 0, 0, 1, 10)),
     _Recipe("diagonal", 0.1, "inverse_quadratic", (3, 1, 1, 10, 3, 0.3, 3, 1), ranks=0.25, screened=True),
@@ -73,6 +75,8 @@ def varied(
         guesses += full[-problem.wide_founders :]
     if not isinstance(recipe := guesses[slot % len(guesses)], _Recipe):
         return kriging(problem=cast(Problem, problem), slot=cast(int, recipe))
+    if recipe.plain and isinstance(problem, Problem) and problem.kriges:  # Designs have few rows.
+        problem = problem.with_settings(scaling=problem.scaling.unbent())
     units = max(problem.min_units, round(recipe.size * problem.ample_units))
     order, count = problem.ranked_inputs() if screen else (np.arange(problem.X.shape[1]), 0)
     spare = 0 if recipe.screened else min(len(problem.X) // _ROWS_PER_INPUT, _MOST_DOUBTFUL_INPUTS)

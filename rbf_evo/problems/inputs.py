@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..data.dataset import Rows
+from ..data.synthetic import varied_inputs
 from ..kernels import warping
 from ..kernels.compile import Floats
 from ..kernels.warps import CODED, END, HEIGHTS, INPUT, KNOTS, SLOPES, START, Index
@@ -48,8 +49,7 @@ class Inputs:
     @cached_property
     def varied(self) -> NDArray[np.bool_]:
         """Which inputs (d,) are numbers with values between their ends."""
-        X = self.rows.X
-        return ((X.min(axis=0) < X) & (X.max(axis=0) > X)).any(axis=0) & (self.codes == 0)
+        return varied_inputs(self.rows.X, np.flatnonzero(self.codes))
 
     @cached_property
     def counts(self) -> dict[int, Floats]:

@@ -15,12 +15,10 @@ from ..kernels.compile import Floats
 from ..kriging import networks
 from ..kriging.design import TREND_UNITS, Design
 from ..kriging.evidence import is_exact, loosened
-from ..kriging.forms import best_kernels, refitted
+from ..kriging.forms import REFIT, best_kernels, refitted
 from ..kriging.kernel import Kernel
 from ..kriging.process import Process
 
-#: The evaluations of the likelihood in which a fold refits a kernel.
-_REFIT = 10
 #: The first generation has this many kriging networks. On noisy rows, a few forms stack well.
 FOUNDERS = 3
 
@@ -67,7 +65,7 @@ class Kriging:
         def fitted() -> Process:
             own = self.design.allowed(kernel)
             if len(self.design.rows) < len(self.guide.rows):
-                own = refitted(self.design, own, _REFIT)[0]
+                own = refitted(self.design, own, REFIT)[0]
             noise = own.noise + np.log(max(self.regularization, 1e-30))  # It is a kernel's shrinkage.
             return loosened(Process(self.design, own._replace(noise=noise)))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..data.dataset import Dataset, Indices, Rows
+from ..data.synthetic import box_rows
 from ..evolution.state import Candidate
 from ..kernels.compile import Floats
 from ..kriging.design import SAMPLE_ROWS
@@ -15,6 +16,7 @@ from .problem import Problem
 
 #: A signal is strong if the held-out error is under this fraction of the target's deviation.
 _STRONG_SIGNAL, _MANY_ROWS = 0.5, 60
+_PLACES = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,11 @@ class Validation:
         """The held-out rows, with the weights that they were judged by."""
         held = [fold.validation for fold in self.folds if fold.validation]
         return Rows(*(np.concatenate([getattr(it, name) for it in held]) for name in ("X", "Y", "weights")))
+
+    @cached_property
+    def box(self) -> Floats:
+        """Raw rows (q, d) from anywhere in the box of the data."""
+        return box_rows(self.data.rows.X, self.folds[0].inputs.varied, _PLACES, np.random.default_rng(0))
 
     def outputs(self, weights: Mapping[Candidate, float], refitted: bool = True) -> Floats:
         """The candidates' weighted outputs (v, m) for those rows, each from the member that never saw the

@@ -13,6 +13,8 @@ from tables import markdown
 from rbf_evo import evolve
 
 MOST_ROWS = 4000
+#: Past the rows, one seed's error can be three times another's.
+SEEDS = (0, 1, 2)
 #: Each has a column "date": its R package, its name there, its target, and the span of its other inputs.
 SERIES = {
     "spending": ("ggplot2", "economics", "pce", None),
@@ -36,7 +38,7 @@ def in_order(folder, name):
     return pd.DataFrame(X[order]).add_prefix("x"), y[order]
 
 
-def one_set(name, folder, seed=0):
+def one_set(name, folder, seed):
     """The RMSEs on the last fifth: ours, ridge's and boosting's."""
     X, y = in_order(folder, name)
     numbers = (X.assign(date=(X["date"] - X["date"].min()).dt.days) if name in SERIES else X).to_numpy(float)
@@ -52,7 +54,8 @@ def one_set(name, folder, seed=0):
 
 def measure(options):
     names = [*datasets.REGRESSION, *SERIES]
-    errors = np.array(options.map(one_set, names, [options.data] * len(names)))
+    folders = [options.data] * len(names)
+    errors = np.mean([options.map(one_set, names, folders, [seed] * len(names)) for seed in SEEDS], axis=0)
     ours, better, worse = errors[:, 0], errors[:, 1:].min(axis=1), errors[:, 1:].max(axis=1)
     rows = [list(row) for row in zip(names, *errors.T, ours / better, ours / worse, strict=True)]
     rows.append(["**score; largest**", None, None, None, datasets.score(ours, better), max(ours / worse)])

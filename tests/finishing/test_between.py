@@ -28,15 +28,19 @@ def test_box_rows_fill_the_box_but_keep_to_a_correlation_and_to_flags(rng):
     assert np.abs(np.diff(box_rows(X, free, 4000, rng)[:, :2])).max() < 0.08
 
 
-def test_a_crowd_of_rows_does_not_spoil_the_rest_of_the_box(rng):
-    def f(X):
-        return np.sin(4 * X[:, 0]) * np.exp(X[:, 1]) + X[:, 1] ** 3
-
+def test_a_crowd_of_rows_helps_the_rest_of_the_box_on_the_whole(rng):
+    functions = (
+        lambda x, z: np.sin(4 * x) * np.exp(z) + z**3,
+        lambda x, z: 1 / (1 + 4 * (x - 0.4) ** 2) / (1 + 9 * (z - 0.5) ** 2),
+        lambda x, z: np.cos(5 * x + 3 * z**2),
+        lambda x, z: np.sqrt(0.2 + x) / (0.5 + x * z),
+    )
     new, ratios = rng.uniform(0.05, 0.95, (1000, 2)), []
-    for spread in rng.random((5, 25, 2)):
+    for f in functions * 2:
+        spread = rng.random((25, 2))
         X = np.r_[spread, [0.7, 0.2] + 0.015 * rng.normal(size=(50, 2))]
-        ratios.append(np.divide(*(rmse(fit(it, f(it)).best, new, f(new)) for it in (X, spread))))
-    assert np.median(ratios) < 2
+        ratios.append(np.divide(*(rmse(fit(it, f(*it.T)).best, new, f(*new.T)) for it in (X, spread))))
+    assert np.prod(ratios) < 1
 
 
 def test_the_stated_error_is_for_the_gaps_between_sweeps(rng):
@@ -81,3 +85,8 @@ def test_a_narrow_peak_is_met_whichever_row_it_lies_on():
     for middle in (0.31, 0.52, 0.68):
         y = 1 / np.hypot(x[:, 0] - middle, 0.002)
         assert fit(x, y).best.predict(x).max() == pytest.approx(y.max(), rel=0.1)
+
+
+def test_a_flag_that_was_never_missed_is_not_said_to_be_certain(rng):
+    X = np.column_stack([np.arange(40) % 2, rng.random(40)])
+    assert fit(X, 10.0 * X[:, 0]).account.error == pytest.approx(10 * (0.5 / 40) ** 0.5)

@@ -82,3 +82,10 @@ def test_a_weak_line_flattens_far_from_the_rows(rng):
     network = evolve(x, x[:, 0] + 0.8 * rng.normal(size=400), QUICK, seed=0, generations=0).best
     near, far = network.predict([[1.5], [1e9]])
     assert 0.8 < near < far < 10
+
+
+def test_a_candidate_that_is_wild_between_the_rows_replaces_no_last_fit():
+    x = [-187, -163, -159, -139, -137, -128, -126, -125, -115, -80, -64, -36, -31, 46, 163, 173, 181]
+    X = np.column_stack([x, np.isin(np.arange(17), [1, 7, 8, 12]) * -0.5 + (np.arange(17) < 16)])
+    network = evolve(X, (X[:, 0] < 0) * 1.0, seed=0, workers=1).best
+    assert np.abs(network.predict(np.column_stack([np.linspace(-187, 181, 200), np.ones(200)]))).max() < 4

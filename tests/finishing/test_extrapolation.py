@@ -121,3 +121,9 @@ def test_the_setting_decides(rng):
         assert (result.config.extrapolation, result.best.beyond) == ("units", None)
     with pytest.raises(ValueError, match="extrapolation"):
         Config(extrapolation="line")
+
+
+def test_a_wall_at_the_edge_is_not_climbed():
+    x = np.linspace(0, 1, 40)[:, None]
+    network = RBFNetwork([[1.1]], [0.04], np.ones((1, 1)), [[500.0]])
+    assert settled(network, x).predict([[1.05]]).item() < 10 * network.predict([[1.0]]).item()
