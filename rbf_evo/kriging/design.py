@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from ..data.dataset import Rows
 from ..data.synthetic import box_rows, nudged, synthetic_rows, varied_inputs
@@ -24,6 +25,8 @@ _TREND_DEGREE, TREND_UNITS = 8, 12
 SAMPLE_ROWS, _SAMPLE_OUTPUTS = 160, 12
 #: The centres of the units that make up a trend, for an input that runs from −1 to 1.
 GRID = np.linspace(-1.4, 1.4, TREND_UNITS)
+#: Two rows crowd each other within this fraction of the usual distance from a place in the box to a row.
+_CROWDING = 0.5
 _CHECKS, _OUTERMOST, _MOST_REMEMBERED = 80, 4, 24
 Found = TypeVar("Found")
 
@@ -109,7 +112,9 @@ class Design:
     @cached_property
     def varied(self) -> NDArray[np.bool_]:
         """Which inputs (d,) take three values or more, so that a curve differs from a line."""
-        return self.whole.varied if self.whole else varied_inputs(self.rows.X, self.scaling.warps.coded_inputs)
+        return (
+            self.whole.varied if self.whole else varied_inputs(self.rows.X, self.scaling.warps.coded_inputs)
+        )
 
     @cached_property
     def loggable(self) -> NDArray[np.bool_]:
@@ -214,6 +219,18 @@ class Design:
         if rows.Y.shape == self.rows.Y.shape or not np.ptp(rows.Y, axis=0).any():
             return self
         return replace(self, rows=rows, target=target, whole=self.whole or self)
+
+    @cached_property
+    def thinned(self) -> "Design":
+        """Without the rows that crowd an earlier one."""
+        Z, places = (self.scaling.apply(it)[1] for it in (self.rows.X, self.checks[_CHECKS:]))
+        near = cdist(Z, Z) < _CROWDING * np.median(cdist(places, Z).min(axis=1))
+        kept = np.ones(len(Z), bool)
+        for row in range(len(Z)):
+            kept[row + 1 :] &= ~(kept[row] & near[row, row + 1 :])
+        if kept.sum() < 4 or not np.ptp(self.rows.Y[kept], axis=0).any():
+            return self
+        return replace(self, rows=self.rows[kept], whole=self.whole or self)
 
     def bends(self, kernel: Kernel) -> Floats:
         """The κ (m,) of the outputs log(1 + κ T) / κ that the kernel describes. None is exactly 0."""

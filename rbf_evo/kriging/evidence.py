@@ -52,9 +52,7 @@ def criterion(process: Process) -> float:
 def is_exact(process: Process) -> bool:
     """Whether the rows rule out noise. Rows that are too few to tell do not."""
     design, varying = process.design, process.design.emphases > 0
-    left_out = process.unbent(process.outputs - process.weights * process.left_out_variances[:, None])
-    Y = design.rows.Y[:, varying]
-    misses = np.abs(left_out[:, varying] - Y)
+    Y, misses = design.rows.Y[:, varying], np.abs(process.left_out_misses[:, varying])
     # One or two huge targets, each with a bump of its own, would make any noise on the rest look small.
     spreads = np.median(np.abs(Y - np.median(Y, axis=0)), axis=0)
     if np.median(np.median(misses, axis=0) - _MOST_HIDDEN * spreads) > 0:

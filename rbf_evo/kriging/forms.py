@@ -25,6 +25,9 @@ REFIT = 10
 _GAIN = 0.05
 #: A form is as good as the best if its log marginal likelihood is within this of it.
 _NEAR = 3.0
+#: Rows are crowded if thinning leaves no more than this fraction, and exact enough for that to matter if most
+#: predict each other to the second fraction of the target's deviation.
+_CROWDED, _CLOSE = 0.67, 0.03
 #: The work that one kriging network may cost unasked. It grows with the cube of the rows.
 _MOST_WORK = 8e9
 
@@ -37,9 +40,22 @@ def is_affordable(rows: int, inputs: int) -> bool:
 def best_kernels(design: Design) -> tuple[list[Kernel], float]:
     """The best kernel and any of other forms that are as good, and the work that it took to find them.
 
-    Each way to take logs gets a short fit. Then, in each round, every single change to the best so far is
-    fitted, until a round gains next to nothing.
+    A crowd of exact rows rules the likelihood, and may suit the kernel to one spot. So the thinned rows get
+    a search of their own, and the kernels that predict left-out rows best win.
     """
+    (kernels, work), sample = _search(design), design.sample
+    misses = Process(sample, kernels[0]).left_out_misses
+    if np.median(np.abs(misses)) > _CLOSE or len(design.thinned.rows) > _CROWDED * len(design.rows):
+        return kernels, work
+    others, more = _search(design.thinned)
+    if np.linalg.norm(Process(sample, others[0]).left_out_misses) < np.linalg.norm(misses):
+        kernels = [it._replace(thinned=True) for it in others]
+    return kernels, work + more
+
+
+def _search(design: Design) -> tuple[list[Kernel], float]:
+    """Each way to take logs gets a short fit. Then, in each round, every single change to the best so far is
+    fitted, until a round gains next to nothing."""
     sample, rng, used = design.sample, np.random.default_rng(0), 0
     found: dict[tuple[object, ...], tuple[float, Kernel]] = {}
 
@@ -72,6 +88,7 @@ def _first_kernels(design: Design) -> Iterator[Kernel]:
 
 def refitted(design: Design, kernel: Kernel, evaluations: int) -> tuple[Kernel, float]:
     """With its numbers fitted to the rows, in fewer evaluations as each gets dearer; and the work done."""
+    design = design.thinned if kernel.thinned else design
     evaluations = max(2, round(evaluations * min(1, design.sample.work / design.work) ** 0.5))
     process, used = likeliest(design.sample if design.is_field else design, kernel, evaluations)
     return process.kernel, used * design.work

@@ -27,7 +27,8 @@ class Kernel(NamedTuple):
     variance exp(strengths[i] − j · exp(decays[i])). A bump is a free unit: a centre (d,), log scales (d,)
     and the log variance of its weight. The target's `link` is "none", "bent" by `bend`, or "log".
 
-    `scales`, `strengths` and `decays` are (d,), `ridges` (r, d), `bumps` (k, 2d + 1), and the last two (1,).
+    `scales`, `strengths` and `decays` are (d,), `ridges` (r, d), `bumps` (k, 2d + 1), and the next two (1,).
+    If `thinned`, these numbers are fitted to the rows without their crowds.
     """
 
     activation: str
@@ -41,6 +42,7 @@ class Kernel(NamedTuple):
     bumps: Floats
     bend: Floats
     noise: Floats
+    thinned: bool = False
 
     @classmethod
     def usual(cls, inputs: int, activation: str, log_inputs: bool, link: str, curved: bool) -> "Kernel":
@@ -51,7 +53,7 @@ class Kernel(NamedTuple):
     @property
     def form(self) -> tuple[object, ...]:
         """All but its numbers."""
-        return *self[:4], len(self.ridges), len(self.bumps)
+        return *self[:4], len(self.ridges), len(self.bumps), self.thinned
 
     @property
     def key(self) -> tuple[object, ...]:
@@ -59,7 +61,7 @@ class Kernel(NamedTuple):
         return *self.form, self.vector().tobytes()
 
     def _numbers(self) -> tuple[Floats, ...]:
-        return self[4:]
+        return self[4:-1]
 
     def vector(self) -> Floats:
         """The real numbers, in the order of the fields."""
@@ -70,7 +72,7 @@ class Kernel(NamedTuple):
         for part in self._numbers():
             parts.append(vector[start : start + part.size].reshape(part.shape))
             start += part.size
-        return Kernel(*self[:4], *parts)
+        return self._replace(**dict(zip(self._fields[4:-1], parts, strict=True)))
 
     def limits(self) -> tuple[Floats, Floats]:
         """Bounds on the vector that keep the arithmetic finite."""

@@ -113,6 +113,12 @@ class Process:
         """Each row's variance (n,) over `levels`, noise included, as the others predict it."""
         return 1 / np.square(self.whitener).sum(axis=0)
 
+    @property
+    def left_out_misses(self) -> Floats:
+        """The errors (n, m), on the scale of `rows.Y`, with which the other rows predict each."""
+        left_out = self.outputs - self.weights * self.left_out_variances[:, None]
+        return self.unbent(left_out) - self.design.rows.Y
+
     def expected_squares(self, noise: float = 0.0, X: Floats | None = None) -> Floats:
         """The squared errors (m,) that it expects at the design's checks or at raw rows (q, d), on the scale
         of `rows.Y`, with that much noise over `levels` added."""
