@@ -1,6 +1,6 @@
 """The genes of a kriging network, and the prior on them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,7 +72,8 @@ class Kernel(NamedTuple):
         for part in self._numbers():
             parts.append(vector[start : start + part.size].reshape(part.shape))
             start += part.size
-        return self._replace(**dict(zip(self._fields[4:-1], parts, strict=True)))
+        fields: list[Any] = [*self[:4], *parts, self.thinned]
+        return Kernel(*fields)
 
     def limits(self) -> tuple[Floats, Floats]:
         """Bounds on the vector that keep the arithmetic finite."""
