@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .aims.equation import Equation as Equation
     from .api.check import check_operator as check_operator
     from .api.config_file import read_config as read_config
     from .api.evolve import evolve as evolve
@@ -33,6 +34,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Config": "settings.config",
     "Ensemble": "model.ensemble",
+    "Equation": "aims.equation",
     "Fitness": "genome.fitness",
     "Generation": "evolution.progress",
     "Individual": "genome.individual",

@@ -8,7 +8,7 @@ import rbf_evo
 
 ROOT = Path(rbf_evo.__file__).parent
 LAYERS = ["choices", "kernels", "model", "tables", "runtime", "genome", "settings", "evolution", "data"]
-LAYERS += ["kriging", "problems", "finishing", "searches", "refine", "operators", "checkpoint", "api"]
+LAYERS += ["aims", "kriging", "problems", "finishing", "searches", "refine", "operators", "checkpoint", "api"]
 LAYERS += ["study", "estimators", "plot", "cli", "__main__"]
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from importlib.machinery import PathFinder
+from math import inf
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -121,6 +122,12 @@ class Settings:
             self.run | self.data | self.config.to_dict() | {"import_from": list(self.import_from) or None}
         )
         values = {key: value for key, value in values.items() if value is not None}
+        if self.config.monotone:
+            values["monotone"] = {str(name): sign for name, sign in self.config.monotone.items()}
+        if self.config.bounds:
+            values["bounds"] = [
+                b if a is None else a for a, b in zip(self.config.bounds, (-inf, inf), strict=True)
+            ]
         for stage in STAGES:
             if values[stage] != "auto":
                 values[stage] = [
@@ -185,7 +192,7 @@ def _seen_from(folder: str | os.PathLike[str], path: str) -> str:
 
 def _modules(values: dict[str, Any]) -> Iterator[str]:
     """The module of each "module:function"."""
-    for setting in map(values.get, [*STAGES, "callbacks", "stats", "objective"]):
+    for setting in map(values.get, [*STAGES, "loss", "callbacks", "stats", "objective"]):
         for item in setting if isinstance(setting, list) else [setting]:
             name = item.get("name") if isinstance(item, dict) else item
             if isinstance(name, str) and ":" in name:

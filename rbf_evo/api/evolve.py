@@ -10,6 +10,7 @@ from typing import Any
 from deap import tools
 from numpy.typing import ArrayLike
 
+from ..aims.equation import Equation
 from ..checkpoint.store import Checkpoint
 from ..evolution import loop
 from ..evolution.budget import Budget
@@ -38,6 +39,8 @@ def evolve(
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     validation_data: tuple[Any, ArrayLike] | None = None,
+    gradients: ArrayLike | None = None,
+    equations: Sequence[Equation] = (),
     initial: Sequence[RBFNetwork] = (),
     seed: int | None = None,
     generations: int | None = None,
@@ -56,6 +59,8 @@ def evolve(
     sample_weight (n,): each row's relative importance.
     groups (n,): rows of one group stay on one side of every split.
     validation_data: (X, y) to score candidates on, in place of splits. The last fit sees them too.
+    gradients: known derivatives of y, shaped like `network.gradient(X)`, with NaN for the others.
+    equations: each an `Equation` whose mean squared residual, times its weight, is added to the loss.
     initial: networks that join the first generation; their weights are solved anew.
     seed: with the data and the config it fixes the result. By default a new one, kept in the result.
     generations, evaluations (calls of the fitness), max_time (seconds), target_error (an RMSE or an
@@ -84,12 +89,13 @@ def evolve(
             "groups": groups,
             "validation_data": validation_data,
         }
+        aims: dict[str, Any] = {"gradients": gradients, "equations": equations}
         stored = store.setup(X, y, seed, **data) if store else {"seed": seed}
-        search = make_search(X, y, config, target_error=target_error, **data, **stored)
+        search = make_search(X, y, config, target_error=target_error, **aims, **data, **stored)
         for network in initial:
             search.pooled.check_adoptable(network)
         # A cost often steps one shared simulator, which threads would corrupt without a sign.
-        here = search.is_brief or (isinstance(X, Objective) and workers in (None, 1))
+        here = search.is_brief or (isinstance(X, Objective) and not X.equations and workers in (None, 1))
         pool = stack.enter_context(open_workers(workers, search.evaluator, search.halt, here))
         state = store.resume(search, config or Config(), initial, generations) if store else State()
         if on_terminal() if progress is None else progress:

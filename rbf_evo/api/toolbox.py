@@ -1,7 +1,7 @@
 """The same stages as a DEAP toolbox, for eaSimple, eaMuPlusLambda, eaMuCommaLambda and your own loops."""
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from math import inf
@@ -12,6 +12,7 @@ from deap import base
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
+from ..aims.equation import Equation
 from ..evolution import judging
 from ..evolution.calls import select, transform
 from ..evolution.ending import finish
@@ -38,9 +39,13 @@ def make_toolbox(
     *,
     sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
+    gradients: ArrayLike | None = None,
+    equations: Sequence[Equation] = (),
     individual_class: type[Individual] = Individual,
 ) -> base.Toolbox:
     """A DEAP toolbox for inputs X (n, d) and targets y (n,) or (n, m), or for an `Objective`.
+
+    `gradients` and `equations` are as in `evolve`.
 
     It has `individual()`, `population(n)`, `mate(a, b)`, `mutate(a)`, `refine(a)`, `evaluate(a)`,
     `select(individuals, k)`, `survive(individuals, k)`, `finish(population)`, and the attributes
@@ -51,7 +56,8 @@ def make_toolbox(
     With an objective, `evaluate` is the mean cost on a few fixed streams of random numbers, and `finish`
     judges the best few on new ones.
     """
-    search = make_search(X, y, config, 0, most_folds=1, sample_weight=sample_weight, groups=groups)
+    data = {"sample_weight": sample_weight, "groups": groups, "gradients": gradients, "equations": equations}
+    search = make_search(X, y, config, 0, most_folds=1, **data)
     search = replace(search, folds=[replace(search.folds[0], individual_class=individual_class)])
     if isinstance(search, SupervisedSearch):
         search = replace(search, splits=search.splits[:1])

@@ -26,17 +26,29 @@ _HEAVY_ROWS = 20
 
 @dataclass(frozen=True)
 class Rows:
-    """Raw numeric inputs `X` (n, d), scaled or one-hot targets `Y` (n, m), and `weights` (n,)."""
+    """Raw numeric inputs `X` (n, d), scaled or one-hot targets `Y` (n, m), and `weights` (n,).
+
+    The caller's own rows also have the targets' raw `values` (n, m), or their classes' places (n, 1); and any
+    known `slopes` (n, m, d) of Y by X, with NaN for the rest.
+    """
 
     X: Floats
     Y: Floats
     weights: Floats
+    values: Floats | None = None
+    slopes: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.X)
 
     def __getitem__(self, which: Any) -> "Rows":
-        return Rows(self.X[which], self.Y[which], self.weights[which])
+        parts: list[Any] = [self.X, self.Y, self.weights, self.values, self.slopes]
+        return Rows(*(it if it is None else it[which] for it in parts))
+
+    @property
+    def raw(self) -> Floats:
+        assert self.values is not None
+        return self.values
 
     @property
     def fractions(self) -> Floats:
@@ -112,6 +124,8 @@ def make_dataset(
     sample_weight: Any = None,
     groups: Any = None,
     validation_data: tuple[Any, Any] | None = None,
+    gradients: Any = None,
+    with_levels: bool = True,
     frame: Frame | None = None,
     encoded_by: Columns | None = None,
 ) -> Dataset:
@@ -151,8 +165,13 @@ def make_dataset(
 
     tables = [X, *(validation_data or ())[:1]]
     extras = [held_out] if codes is None else [codes]
+    slopes = (
+        None if gradients is None else _slopes(gradients, numbers, held_out, columns, inputs.shape[1], labels)
+    )
+    if slopes is not None:
+        extras += list(np.nan_to_num(slopes, nan=np.pi).reshape(len(slopes), -1).T)
     distinct = _distinct(inputs, numbers, extras, weights)
-    if columns and not (frame or encoded_by):
+    if columns and with_levels and slopes is None and not (frame or encoded_by):
         sample = thinned(distinct[0], levels.MOST_ROWS)
         aims = numbers[sample] if labels is None else numbers[sample] == np.arange(1, min(len(labels), 10))
         if (levelled := levels.with_levels(columns, inputs, sample, aims)) != columns:
@@ -181,10 +200,13 @@ def make_dataset(
     else:
         Y = numbers if len(labels) == 2 else (numbers == np.arange(len(labels))).astype(float)
         target = Target(np.zeros(Y.shape[1]), np.ones(Y.shape[1]), labels)
+    unit = np.where(target.scale > 0, target.scale, 1)
     limits = frame.fences_for(inputs.shape[1]) if frame else fences(inputs, numbers, judged)
     scaling = Scaling.fit(inputs.clip(*limits, out=inputs)[usual], warp).fenced(limits)
+    if slopes is not None:
+        hashes["gradients"] = int(_hashes([*inputs.T, *(it[first] for it in extras[1:])]).sum())
     return Dataset(
-        Rows(inputs, Y, weights),
+        Rows(inputs, Y, weights, numbers, None if slopes is None else slopes[first] / unit[:, None]),
         same_inputs if codes is None else joined(same_inputs, codes[first]),
         codes is not None,
         held_out[first],
@@ -196,6 +218,30 @@ def make_dataset(
         outliers,
         aside,
     )
+
+
+def _slopes(
+    gradients: Any, Y: Floats, held_out: NDArray[np.bool_], columns: Columns | None, d: int, labels: Any
+) -> Floats:
+    """(n, m, d) for all rows, from the caller's for those that are not `held_out`."""
+    if labels is not None:
+        raise ValueError("gradients are for regression, and this is classification")
+    n, m = np.count_nonzero(~held_out), Y.shape[1]
+    given = np.asarray(as_array(gradients, "gradients"), float)
+    if given.shape not in [(n, m, d), *[(n, d)] * (m == 1), *[(n,)] * (m == d == 1)]:
+        raise ValueError(
+            f"gradients has the shape {given.shape}, but needs that of `network.gradient(X)`: "
+            f"{(n, d) if m == 1 else (n, m, d)}"
+            + (f", for the inputs {columns.input_names}" if columns else "")
+        )
+    slopes = np.full((len(Y), m, d), np.nan)
+    slopes[:n] = given.reshape(n, m, d)
+    if np.isinf(slopes).any():
+        raise ValueError(
+            f"gradients is infinite at row {np.isinf(slopes).any(axis=(1, 2)).argmax()}: use NaN"
+        )
+    slopes[:, :, ~amounts(columns, d)] = np.nan  # A category has no slope.
+    return slopes
 
 
 def _repeats(X: Floats, Y: Floats, first: Indices, outliers: Outliers) -> tuple[Indices, Indices]:

@@ -1,6 +1,7 @@
 """Calling an operator: its random numbers, and the checks on what it returns."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from math import isfinite
 from numbers import Real
 from typing import Any
@@ -105,7 +106,11 @@ def objectives_of(
     """The weighted sum of what the fitness functions return. One NaN makes every objective the worst."""
     terms: list[list[float]] = []
     for operator in operators:
-        value = call(operator, individual, rng=rng, problem=problem.seen_by(individual))
+        judged, rows = individual, {}
+        if {"X", "y"} & {*operator.wants}:  # These rows are encoded already.
+            judged, rows = copy(individual), problem.judged_rows("sample_weight" in operator.wants)
+            judged.columns = None
+        value = call(operator, judged, rng=rng, problem=problem.seen_by(individual), **rows)
         value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
         values = value if isinstance(value, tuple | list) else [value]
         if not values or not all(isinstance(it, Real | np.bool_) for it in values):

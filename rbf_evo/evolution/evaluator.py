@@ -52,10 +52,12 @@ class Outcome(NamedTuple):
 
 
 class Evaluation(NamedTuple):
-    """One call of the fitness: its value, and any raw rows (k, d) that it says it `asked` about."""
+    """One call of the fitness: its value, any raw rows (k, d) that it says it `asked` about, and any vector
+    of `errors` that it leaves."""
 
     objectives: tuple[float, ...]
     asked: Floats | None
+    errors: Floats | None
 
 
 @dataclass(frozen=True)
@@ -72,10 +74,11 @@ class Evaluator:
         return rounds * self.pooled.depth * sum("fitness" in it.wants for it in self.refiners)
 
     def judge(self, problem: Kit | int, individual: Individual, seed: int) -> Evaluation:
-        """The fitness on a problem, or on the fold of that number, with the seed's random numbers."""
+        """The fitness on a problem, or on the fold of that number, with the seed's random numbers. Local
+        search calls it, so it gets the training rows."""
         problem, individual = self.folds[problem] if isinstance(problem, int) else problem, copy(individual)
-        objectives = objectives_of(self.fitness, individual, default_rng(seed), problem)
-        return Evaluation(objectives, vars(individual).get("asked"))
+        objectives = objectives_of(self.fitness, individual, default_rng(seed), problem.for_local_search)
+        return Evaluation(objectives, vars(individual).get("asked"), vars(individual).get("errors"))
 
     def refine(
         self, individual: Individual, rng: Generator, problem: Kit | None = None, evaluations: float = inf
@@ -102,7 +105,8 @@ class Evaluator:
         fitness = _Counted(workers or Workers(self), rng, fold, effort.evaluations - scorings, scorings > 1)
 
         def judged() -> tuple[float, ...]:
-            objectives = mean_objectives(fitness.run([(individual, seed) for seed in effort.seeds]))
+            evaluations = fitness.run([(individual, seed) for seed in effort.seeds])
+            objectives = mean_objectives([it.objectives for it in evaluations])
             fitness.tell(individual, problem)
             return objectives
 
@@ -165,16 +169,23 @@ class _Counted:
 
     def each(self, individuals: Sequence[Individual], seed: int | None = None) -> list[tuple[float, ...]]:
         """The fitness of each, side by side and on the same random numbers: by default new ones."""
+        return [it.objectives for it in self._counted(individuals, seed)]
+
+    def errors(self, individuals: Sequence[Individual], seed: int | None = None) -> list[Floats | None]:
+        """Like `each`, the vectors of an objective with `least_squares`."""
+        return [it.errors for it in self._counted(individuals, seed)]
+
+    def _counted(self, individuals: Sequence[Individual], seed: int | None) -> list[Evaluation]:
         if self.left < len(individuals):
             raise OutOfEvaluations
         self.calls += len(individuals)
         self.seed = int(self.rng.integers(2**63)) if seed is None else seed
         return self.run([(individual, self.seed) for individual in individuals])
 
-    def run(self, trials: list[tuple[Individual, int]]) -> list[tuple[float, ...]]:
+    def run(self, trials: list[tuple[Individual, int]]) -> list[Evaluation]:
         evaluations = self.workers.run(Evaluator.judge, [(self.problem, *trial) for trial in trials])
         self.asked = [*self.asked, *(it.asked for it in evaluations if it.asked is not None)][-_LAST_CALLS:]
-        return [it.objectives for it in evaluations]
+        return evaluations
 
     def tell(self, individual: Individual, problem: Kit) -> None:
         """Pass on where the latest calls have asked."""

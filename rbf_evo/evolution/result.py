@@ -20,8 +20,8 @@ _REASONS = {
 
 
 class FrontRow(NamedTuple):
-    """Errors are RMSEs in the target's units, or misclassification rates, and None where there are no
-    such rows.
+    """Errors are RMSEs in the target's units, misclassification rates or the values of a `loss` that is written in
+    NumPy, and None where there are no such rows.
 
     `fitness` is the objectives, with the size as the second if there is only one. Like the
     `validation_error`, it belongs to the candidates that the network was made from. The search
@@ -93,6 +93,8 @@ class Result:
 
     @property
     def error_name(self) -> str:
+        if self.config.has_own_loss:
+            return self.config.loss_name
         return "RMSE" if self.best.labels is None else "error rate"
 
     @property

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..aims.own_loss import OwnLoss
 from ..data.dataset import thinned
 from ..evolution.result import table
 from ..kernels.compile import Floats
@@ -70,11 +71,14 @@ class Account:
     names: list[str]
     actual: Floats
     predicted: Floats
+    #: With a loss that is written in NumPy: its name, and its values for the three models.
+    loss_name: str = ""
+    losses: tuple[float, ...] = ()
 
     @property
     def error(self) -> float | None:
-        """The RMSE or error rate to plan with, or None if the rows say nothing of it."""
-        return self.network.error if self.is_forecast else None
+        """The RMSE, error rate or loss to plan with, or None if the rows say nothing of it."""
+        return (*self.losses, self.network.error)[0] if self.is_forecast else None
 
     @property
     def is_classification(self) -> bool:
@@ -87,6 +91,8 @@ class Account:
         if not self.is_forecast:
             return "No rows were held out, so these figures say nothing of new rows."
         error, _, log_loss = self.network
+        if self.losses:
+            return f"Expect a {self.loss_name} of about {figure(float(f'{self.losses[0]:.3g}'))} on new rows like these."
         if log_loss is not None:
             return f"Expect an error rate of about {error:.3g} and a log loss of {log_loss:.3g} on new rows."
         return f"Expect an RMSE of about {figure(float(f'{error:.3g}'))} on new rows like these."
@@ -101,6 +107,7 @@ class Account:
             lines += [["log loss", *(figure(it.log_loss or 0) for it in models)]]
             name, merits = "recall", self.network.parts
         else:
+            lines += [[self.loss_name, *map(figure, self.losses)]] * bool(self.losses)
             lines += [["RMSE", *(figure(it.error) for it in models)]]
             name, merits = "RMSE", -self.network.parts / self.constant.parts.clip(1e-300)
         if len(self.names) > 1:
@@ -112,14 +119,16 @@ class Account:
 
     def warnings(self) -> list[str]:
         """What a reader of the table must not miss."""
-        ours, linear, constant = (
+        ours, linear, constant = self.losses or (
             it.log_loss or it.error for it in (self.network, self.linear, self.constant)
         )
-        if ours > 0.99 * constant > 0:
+        if constant and ours > constant - 0.01 * abs(constant):
             return ["The network is no better than a constant: it has found nothing in these inputs."]
         if not self.held_out or not constant:
             return []
-        found = ["A linear model is about as good here, or better."] if ours > 0.99 * linear else []
+        found = (
+            ["A linear model is about as good here, or better."] if ours > linear - 0.01 * abs(linear) else []
+        )
         if self.is_classification and (self.network.parts < 0.2).any():
             found.append("It seldom or never predicts some classes: use its probabilities, not its labels.")
         return found
@@ -137,7 +146,7 @@ def account_of(
     """`held` (v, m) are its candidates' outputs for the validation's rows, if there are any, and `between` is
     its error on a design. `of_cases` says that new rows will repeat the inputs of these."""
     data = validation.data
-    rows, target = data.rows, replace(data.target, floor=network.target.floor)
+    rows, target = data.rows, data.target.bounded(network.target.floor, network.target.ceiling)
     splits = validation.splits or [(thinned(np.arange(len(rows)), _BASELINE_ROWS),) * 2]
     places = np.concatenate([part for _, part in splits])
     outputs = network.target.carry(network.outputs(rows.X[places]), data.target) if held is None else held
@@ -160,10 +169,9 @@ def account_of(
         predicted, unit, judge, solve = probabilities(outputs), 1.0, Quality.of_chances, baselines.logistic
     given = values / unit, rows.weights[used], splits
     actual = values[np.searchsorted(used, places)]
-    ours, linear, constant = (
-        judge(actual, it, weights)
-        for it in (predicted, unit * solve(inputs, *given), unit * baselines.constant(*given))
-    )
+    answers = predicted, unit * solve(inputs, *given), unit * baselines.constant(*given)
+    ours, linear, constant = (judge(actual, it, weights) for it in answers)
+    plain = ours
     count, cases = max(len(rows), round(rows.weights.sum())), data.groups.max() + 1
     repeated = bool(of_cases and count > cases)
     if between:
@@ -178,7 +186,14 @@ def account_of(
         ours = Quality.of_parts(np.max([ours.parts, own.parts, _unseen_mistakes(values, count)], axis=0))
     shown = thinned(np.arange(len(places)), _MOST_POINTS)
     kind = held is not None, held is not None or repeated
-    return Account(ours, linear, constant, len(places), *kind, names, actual[shown], predicted[shown])
+    account = Account(ours, linear, constant, len(places), *kind, names, actual[shown], predicted[shown])
+    if not isinstance(loss := validation.folds[0].loss, OwnLoss):
+        return account
+    return replace(
+        account,
+        loss_name=loss.name,
+        losses=loss.on(rows[places]).figures(answers, ours.error / (plain.error or 1)),
+    )
 
 
 def _expected(held: Quality, rows: int, factor: float) -> Quality:

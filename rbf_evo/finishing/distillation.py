@@ -11,6 +11,7 @@ from typing import cast
 import numpy as np
 from numpy.random import Generator
 
+from ..aims.own_loss import OwnLoss
 from ..data.dataset import Rows
 from ..data.synthetic import box_rows, synthetic_rows
 from ..evolution.ending import Ending
@@ -53,11 +54,21 @@ def distil(
     emphasis = np.ones(len(X))
     if problem.is_classification:  # A logit matters most where the class is in doubt.
         emphasis = 1.05 - probabilities(answers).max(axis=1)
+    own = problem.loss_of(teachers[0])
+    if isinstance(own, OwnLoss):  # Before its link, and by what a miss would cost.
+        answers = own.outputs_for(answers)
+        answers[n:] = answers[n:].clip(answers[:n].min(axis=0) - np.ptp(answers[:n], axis=0) * _REACH)
+        emphasis = own.emphasis(answers, loss)
     rows = Rows(X, answers, emphasis)[: n + new]
     lesson = replace(problem, rows=rows, loss=Loss(), evidence=n + new, kriges=False)
+    if isinstance(own, OwnLoss):
+        lesson = replace(lesson, loss=Loss(own.bend), other_losses={})
     probes = np.r_[: min(n, new // 4 + 1), n + new : len(X)]
 
     def gap(student: Individual) -> float:
+        if isinstance(own, OwnLoss):
+            misses = own.outputs_for(problem.answers(student, X[probes])) - answers[probes]
+            return float(np.average(np.square(misses).mean(axis=1), weights=emphasis[probes]))
         return _disagreement(problem, answers[probes], problem.answers(student, X[probes]))
 
     most = min(problem.max_units, 2 * max(map(len, teachers)))
@@ -89,7 +100,8 @@ def _first_guess(lesson: Problem, teachers: list[Individual], noise: float, rng:
     student.norm = lesson.nearest_norm(max("diagonal", *(it.norm for it in teachers), key=NORMS.index))
     student.noise, student.sharpness, student.seal = noise, 1.0, None
     student.shrinkage = Shrinkage(1.0 if lesson.target.labels is None else 0.03, 1.0, 0.3, 1.0, 0.0)
-    lesson.set_loss(student, None if student.loss == "robust" else student.loss)  # A lesson has no outliers.
+    # A lesson has no outliers, and any link of its own stays.
+    lesson.set_loss(student, None if student.loss == "robust" or np.any(lesson.loss.bend) else student.loss)
     for teacher in teachers[1:]:
         if student.n_units < lesson.max_units:
             student.take_units(teacher, np.arange(teacher.n_units))

@@ -70,7 +70,8 @@ class Extrapolator:
             # Counts and amounts are never negative. That matters if several lie within the error of zero.
             stops = self.values.min(axis=0) > -1e-9 * data.target.scale
             stops &= (self.values < 2 * error).sum(axis=0) >= _ROWS_AT_FLOOR
-            network.target = replace(network.target, floor=np.where(stops, 0.0, network.target.floor))
+            floor, ceiling = network.target.floor, network.target.ceiling
+            network.target = replace(network.target, floor=np.where(stops, np.clip(0, floor, ceiling), floor))
             relative = error / spread if (spread := float(data.target.scale.max())) else None
         if data.isolated.any():
             rest = _Outskirts(data.rows.X[~data.isolated], self.values[~data.isolated], data)

@@ -34,20 +34,19 @@ class Stack(NamedTuple):
 def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
     """The mix with the least held-out loss, as far as its lead is more than selection bias."""
     rows, problem = validation.rows, validation.folds[0]
+    loss = problem.loss.on(rows)
     candidates = [it for it in candidates if np.abs(validation.outputs({it: 1})).max() < _WILD] or candidates
 
     def mixed(among: list[Candidate]) -> Weights:
         outputs = np.array([validation.outputs({it: 1}) for it in among])
-        weights = _mix(outputs, rows, problem.loss)
+        weights = _mix(outputs, rows, loss)
         order = np.argsort(-weights, kind="stable")
         kept = order[: min(_MOST_MEMBERS, 1 + np.searchsorted(weights[order].cumsum(), _KEPT))]
-        return dict(
-            zip([among[i] for i in kept], _mix(outputs[kept], rows, problem.loss).tolist(), strict=True)
-        )
+        return dict(zip([among[i] for i in kept], _mix(outputs[kept], rows, loss).tolist(), strict=True))
 
     def contest(holder: Weights, challenger: Weights, least: float, most: float) -> Weights:
         """The challenger wins no weight with a lead of `least` standard errors, and all with `most`."""
-        lead = _lead(validation.outputs(holder), validation.outputs(challenger), rows, problem.loss)
+        lead = _lead(validation.outputs(holder), validation.outputs(challenger), rows, loss)
         return _blend(holder, challenger, float(np.clip((lead - least) / (most - least), 0, 1)))
 
     fewest = min(it.size for it in candidates)
@@ -65,7 +64,7 @@ def stack(validation: Validation, candidates: list[Candidate]) -> Stack:
     blends = (_blend(weights, best, part) for part in np.linspace(0, 1, 11).tolist())
     weights = next((it for it in blends if validation.loss(it) <= validation.loss(best)), best)
     outputs = validation.outputs(weights)
-    sharpness = problem.loss.sharpness(outputs, rows.Y, rows.fractions, 1.0)
+    sharpness = loss.sharpness(outputs, rows.Y, rows.fractions, 1.0)
     return Stack(
         {it: sharpness * weight for it, weight in weights.items()},
         problem.score_of(sharpness * outputs, rows),

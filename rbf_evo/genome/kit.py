@@ -104,6 +104,15 @@ class Kit(ABC):
         elif network.n_inputs != d:
             raise ValueError(f"an initial network takes {network.n_inputs} inputs, but X gives {d}")
 
+    @property
+    def for_local_search(self) -> Self:
+        """The same problem, judged on what it is trained on."""
+        return self
+
+    def judged_rows(self, weighted: bool) -> dict[str, Any]:
+        """The `X`, `y` and `sample_weight` that a fitness may name. Unless `weighted`, rows are repeated."""
+        raise ValueError("the fitness names X or y, and this problem has no rows")
+
     def hold(self, individual: Individual) -> None:
         """Call this before a change of structure. Without targets, `solve_weights` keeps to the answers
         that the individual gives now."""

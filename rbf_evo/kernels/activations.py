@@ -10,29 +10,37 @@ from .compile import Floats, inner, switch
 
 
 class Activation(NamedTuple):
-    """The `value` φ and its `slope` dφ/ds, at the squared distance s = z².
+    """The `value` φ, its `slope` dφ/ds and its `second` and `third` derivatives, at the squared distance s.
 
-    Each is a formula of numbers, s, + - * /, exp and sqrt, and the slope may use `phi`. Only one that
+    Each is a formula of numbers, s, + - * /, exp and sqrt, and the derivatives may use `phi`. Only one that
     `decays` is a covariance, and is tried unasked: others grow without end past the rows. Kriging builds
     polynomials from units of `trend_width` half ranges; wider ones would need huge weights.
     """
 
     value: str
     slope: str
+    second: str
+    third: str
     decays: bool = True
     trend_width: float = 2.0
 
 
 ACTIVATIONS = {
-    "gaussian": Activation("exp(-s)", "-phi", trend_width=1.0),
-    "inverse_quadratic": Activation("1.0 / (1.0 + s)", "-phi * phi"),
+    "gaussian": Activation("exp(-s)", "-phi", "phi", "-phi", trend_width=1.0),
+    "inverse_quadratic": Activation("1.0 / (1.0 + s)", "-phi * phi", "2.0 * phi**3", "-6.0 * phi**4"),
     "matern": Activation(
         "(1.0 + sqrt(5.0 * s) + 5.0 / 3.0 * s) * exp(-sqrt(5.0 * s))",
         "-5.0 / 6.0 * (1.0 + sqrt(5.0 * s)) * exp(-sqrt(5.0 * s))",
+        "25.0 / 12.0 * exp(-sqrt(5.0 * s))",
+        "-125.0 / 24.0 * exp(-sqrt(5.0 * s)) / sqrt(5.0 * s + 1e-200)",  # Only ever times a power of s.
         trend_width=2.5,
     ),
-    "inverse_multiquadric": Activation("1.0 / sqrt(1.0 + s)", "-0.5 * phi * phi * phi"),
-    "multiquadric": Activation("sqrt(1.0 + s)", "0.5 / phi", decays=False),
+    "inverse_multiquadric": Activation(
+        "1.0 / sqrt(1.0 + s)", "-0.5 * phi * phi * phi", "0.75 * phi**5", "-1.875 * phi**7"
+    ),
+    "multiquadric": Activation(
+        "sqrt(1.0 + s)", "0.5 / phi", "-0.25 / phi**3", "0.375 / phi**5", decays=False
+    ),
 }
 CODES = {name: code for code, name in enumerate(ACTIVATIONS)}
 
@@ -66,6 +74,14 @@ for i in range(len(values)):
 
 #: activate(code, values, slopes) turns squared distances (n,) into φ in place, and writes dφ/ds (n,).
 activate = switch("activate", "values, slopes", [*map(_LOOP.format, ACTIVATIONS.values())], globals())
+_HIGHER = "\n    seconds[i], thirds[i] = {0.second}, {0.third}"
+#: The same with two more derivatives.
+differentiate = switch(
+    "differentiate",
+    "values, slopes, seconds, thirds",
+    [*map((_LOOP + _HIGHER).format, ACTIVATIONS.values())],
+    globals(),
+)
 
 
 def radial(activation: str, squares: Floats) -> tuple[Floats, Floats]:

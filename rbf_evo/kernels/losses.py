@@ -8,6 +8,7 @@ row's weighted curvature, one for all outputs, and then each row's own loss.
 
 import math
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,7 +56,7 @@ def _weighted_residuals(outputs: Floats, targets: Floats, weights: Floats, slope
 class Loss:
     """Half the squared error, which the other losses amend. `bend` is that of the link: see `Target`."""
 
-    bend: float = 0.0
+    bend: Any = 0.0
 
     #: Its value for `Config.loss`, if it can be chosen there.
     setting = "squared"
@@ -66,6 +67,8 @@ class Loss:
     suits_newton = True
     #: Whether its parameter follows the individual's `noise`.
     uses_noise = False
+    #: Whether the kernels know its `derivatives`. If not, they call back for its `model`.
+    is_compiled = True
 
     @staticmethod
     @inner
@@ -81,9 +84,23 @@ class Loss:
     def code(self) -> int:
         return LOSSES.index(type(self))
 
-    def parameter(self, noise: float, smoothing: float) -> float:
-        """The first argument of `derivatives`, for an individual with this `noise` and label smoothing."""
+    def parameter(self, noise: float, smoothing: float) -> Any:
+        """The first argument of `derivatives`, for an individual with this `noise` and `smoothing`."""
         return 0.0
+
+    def on(self, rows: Any) -> Self:
+        """The loss for these `Rows`. Ask for it first, as some need more of them than `Y`."""
+        return self
+
+    def model(self, parameter: Any, outputs: Floats, rows: Any) -> tuple[float, Floats, Floats]:
+        """The mean loss at outputs (n, m) before any link, its slopes (n, m) and its curvatures (n,)."""
+        slopes, extra = np.empty(outputs.shape[::-1]), np.empty((3, len(outputs)))
+        columns = outputs.T.copy(), rows.Y.T.copy(), rows.fractions
+        return row_losses(self.code, float(parameter), *columns, slopes, extra), slopes.T, extra[0]
+
+    def shifted(self, answers: Floats) -> Floats:
+        """Held-out answers (n, m) at their best level. A quantile of fitted rows lies too near the mean."""
+        return answers
 
     def score(self, outputs: Floats, Y: Floats, weights: Floats, scale: Floats) -> tuple[float, float]:
         """The loss that the search minimises, and the RMSE in targets of this `scale` (m,), or the error

@@ -14,10 +14,20 @@ import math
 import numpy as np
 
 from . import blas, lbfgs
-from .compile import Floats, inner, kernel
+from .compile import Floats, kernel
 from .distances import to_gradient
 from .memory import aligned, view
-from .objective import Objective, add_tile, complete_gram, evaluate, evaluation_work, move_anchor, set_units
+from .objective import (
+    Objective,
+    add_tile,
+    complete_gram,
+    evaluate,
+    evaluation_work,
+    mirror_halves,
+    move_anchor,
+    set_units,
+    subtract_halves,
+)
 from .penalty import CURVATURE, SHARING
 
 _FOLLOW_UPS = 24
@@ -41,14 +51,26 @@ def minimize(o: Objective, x: Floats, value: float, gradient: Floats, scales: Fl
     return used * step_work(o)
 
 
-@inner
-def _gauss_newton(
+def gauss_newton(o: Objective, x: Floats) -> Floats:
+    """The Gauss-Newton matrix (size, size) of all parameters, weights included, at the x of the anchor."""
+    (_, h, q), p, k = o.coefficients.shape, o.prior.shape[1], len(o.ridge)
+    units, cross, weights = np.zeros((h * p, h * p)), np.empty((h * p, k)), x[h * p :].reshape(-1, k)
+    _products(o, x, units, cross, np.empty((h * p, q)), aligned((h * p, o.features.shape[1])), np.empty(p))
+    _couple(o, x, units)
+    matrix = np.zeros((len(x), len(x)))
+    matrix[: h * p, : h * p], matrix[h * p :, h * p :] = units, np.kron(np.eye(len(weights)), np.tril(o.gram))
+    matrix[h * p :, : h * p] = (weights[:, None, :h].repeat(p, axis=2) * cross.T).reshape(-1, h * p)
+    return np.tril(matrix) + np.tril(matrix, -1).T
+
+
+@kernel
+def _products(
     o: Objective, x: Floats, matrix: Floats, cross: Floats, chain: Floats, jacobian: Floats, column: Floats
 ) -> bool:
-    """Write the lower triangle of the Gauss-Newton matrix at x, the penalty's curvature included."""
+    """Write DᵀB to `cross`, and the lower triangles of DᵀD to `matrix` and of BᵀB + ridge to `o.gram`."""
     tiles, d, rows = o.inputs.shape
     h, p, q, m = o.coefficients.shape[1], o.prior.shape[1], len(o.features), o.targets.shape[1]
-    units, weights = view(x, (h, p)), view(x[h * p :], (m, len(o.ridge)))
+    units = view(x, (h, p))
     set_units(o, units)
     # The chain rule is linear in the moments, so unit vectors give its matrix.
     moments = o.coefficients[1, 0]
@@ -70,18 +92,26 @@ def _gauss_newton(
             return False
         add_tile(o, tile, slot)
         blas.product(chain, o.features, jacobian)
+        if tile >= o.paired:
+            mirror_halves(o.by_output[m : m + 1], 1.0)
         for j in range(h):
             for k in range(j * p, j * p + p):
                 for t in range(rows):
                     jacobian[k, t] *= slopes[j, t] * roots[t]
+        if tile >= o.paired:
+            subtract_halves(jacobian)
+            mirror_halves(jacobian, 0.0)
         blas.add_row_products(jacobian, o.basis[-1], cross)
         blas.add_gram(jacobian, 1.0, matrix, h * p)
     complete_gram(o)
-    if not blas.cholesky(o.gram):
-        return False
-    blas.half_solve(o.gram, cross)
-    blas.add_gram(cross, -1.0, matrix, h * p)
+    return True
 
+
+@kernel
+def _couple(o: Objective, x: Floats, matrix: Floats) -> None:
+    """Multiply the lower triangle by WWᵀ, and add the penalty's curvature."""
+    h, p, m = o.coefficients.shape[1], o.prior.shape[1], o.targets.shape[1]
+    weights = view(x[h * p :], (m, len(o.ridge)))
     for i in range(h):
         for j in range(i + 1):
             coupling = 0.0
@@ -94,7 +124,6 @@ def _gauss_newton(
                 row[k] -= o.prior[SHARING, k] / h
                 if i == j:
                     row[k] += o.prior[SHARING, k] + o.prior[CURVATURE, k]
-    return True
 
 
 @kernel
@@ -118,8 +147,11 @@ def _minimize(
     direction, trial, trial_gradient = trials[0, :size], trials[1], trials[2]
     damping, slow = 0.3 * value, 0  # Bolder first steps end in worse minima.
     for step in range(steps):
-        if not _gauss_newton(o, x, matrix, cross, chain, jacobian, trial):
+        if not (_products(o, x, matrix, cross, chain, jacobian, trial) and blas.cholesky(o.gram)):
             return step + 1
+        blas.half_solve(o.gram, cross)
+        blas.add_gram(cross, -1.0, matrix, size)
+        _couple(o, x, matrix)
         trial_value, growth = math.inf, 3.0
         while not trial_value < value:
             if growth > 200.0:

@@ -1,6 +1,7 @@
 """How kernels' arrays are laid out."""
 
 import math
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,14 +24,19 @@ class Tiles(NamedTuple):
     # itself (k - h, k - h) are fixed. For other losses this is empty.
     tail_gram: Floats
     halt: Floats  # (1,): another thread sets it to make kernels give up at once
+    # From this tile on, a row of the first half stands for its difference from the same row of the second.
+    paired: int = sys.maxsize
 
 
-def tile(columns: Floats) -> Floats:
-    """Rows (n, c) as tiles (tiles, c, t), padded with zeros."""
-    n, width = columns.shape
-    count = -(-n // _TILE_ROWS)
-    rows = -(-n // (8 * count)) * 8
-    whole = n // rows
+def tile_rows(n: int) -> int:
+    """How many of n rows go in one tile."""
+    return -(-n // (8 * -(-n // _TILE_ROWS))) * 8
+
+
+def tile(columns: Floats, rows: int = 0) -> Floats:
+    """Rows (n, c) as tiles (tiles, c, t), padded with zeros. By default t is `tile_rows`."""
+    (n, width), rows = columns.shape, rows or tile_rows(len(columns))
+    count, whole = -(-n // rows), n // rows
     tiles = aligned((count, width, rows))
     tiles[:whole] = columns[: whole * rows].reshape(whole, rows, width).transpose(0, 2, 1)
     tiles[whole:] = 0.0

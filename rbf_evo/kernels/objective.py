@@ -4,6 +4,9 @@ A network's parameters are one vector: h units of p numbers each (see `distances
 warps that are being learned (see `warping`), then the output weights (m, k). The k basis functions are
 the h units and the tail: the linear term's
 inputs and the bias's constant 1.
+
+An aim that is written in Python takes the place of the loss. It is called back once in each evaluation, reads
+`outputs`, and writes a `model`: the targets and weights of a squared error with its own slopes and curvature.
 """
 
 import math
@@ -13,6 +16,7 @@ import numpy as np
 
 from . import blas
 from .activations import activate
+from .callback import call_back
 from .compile import Floats, inner, kernel
 from .distances import expand, feature_count, fold_back, to_coefficients, to_gradient
 from .losses import row_losses
@@ -33,6 +37,7 @@ class Objective(NamedTuple):
     weights: Floats
     tail_gram: Floats
     halt: Floats
+    paired: int
     activation: int
     loss: int
     parameter: float
@@ -51,6 +56,8 @@ class Objective(NamedTuple):
     scratch: Floats  # (4, d, d) for a full norm
     warping: Warping  # It writes to `inputs` and `tail`.
     by_features: Floats  # (q, t), if there are warps
+    model: Floats  # (tiles, m + 1, t), if there is a callback
+    callback: int = 0  # The address of a `Callback` that returns the aim's value.
 
 
 def make_objective(
@@ -90,6 +97,7 @@ def make_objective(
         scratch=np.empty((4, side, side)),
         warping=warping or Warping(np.empty((0, 4), np.int64), np.empty((ROWS, 0)), rows.inputs, False),
         by_features=aligned((q if warping else 0, t)),
+        model=np.empty((0, 0, 0)),
     )  # fmt: skip
 
 
@@ -121,6 +129,23 @@ def fill_basis(o: Objective, tile: int, basis: Floats, slopes: Floats) -> None:
     blas.product(o.coefficients[0], o.features, basis[:h])
     activate(o.activation, view(basis, (slopes.size,)), view(slopes, (slopes.size,)))
     blas.copy(view(tail, (tail.size,)), view(basis[h:], (tail.size,)))
+    if tile >= o.paired:
+        subtract_halves(basis)
+
+
+@inner
+def subtract_halves(columns: Floats) -> None:
+    half = columns.shape[1] // 2
+    for j in range(len(columns)):
+        blas.add_scaled(-1.0, columns[j, half:], columns[j, :half])
+
+
+@inner
+def mirror_halves(columns: Floats, sign: float) -> None:
+    half = columns.shape[1] // 2
+    for j in range(len(columns)):
+        for t in range(half):
+            columns[j, half + t] = sign * columns[j, t]
 
 
 @inner
@@ -220,21 +245,40 @@ def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) ->
     else:
         set_units(o, units)
 
-    total = 0.0
+    total, kept = 0.0, last if solve else 0  # The tiles before `kept` have their basis in their own slots.
+    if o.callback:
+        for tile in range(tiles):
+            if o.halt[0]:
+                return math.inf
+            slot = tile if tile < last else last
+            if not solve or (last <= tile and last < tiles - 1):
+                expand(o.inputs[tile], o.features)
+                fill_basis(o, tile, o.basis[slot], o.slopes[slot])
+            blas.product(weights, o.basis[slot], o.outputs[tile])
+        total, kept = call_back(o.callback), last
+        if not total < math.inf:
+            return math.inf
     blas.clear(moments)
     blas.clear(by_weight)
     for tile in range(tiles - 1, -1, -1):  # Backwards: the last tiles are still in cache.
         if o.halt[0]:
             return math.inf
-        slot = tile if solve and tile < last else last
+        slot = tile if tile < kept else last
         basis, slopes, outputs = o.basis[slot], o.slopes[slot], o.outputs[tile]
         expand(o.inputs[tile], o.features)
-        if not solve or last <= tile < tiles - 1:
+        if not (solve or o.callback) or last <= tile < tiles - 1:
             fill_basis(o, tile, basis, slopes)
-        blas.product(weights, basis, outputs)
-        total += row_losses(o.loss, o.parameter, outputs, o.targets[tile], o.weights[tile], by_output, extra)
+        if o.callback:
+            row_losses(o.loss, o.parameter, outputs, o.model[tile][:m], o.model[tile, m], by_output, extra)
+        else:
+            blas.product(weights, basis, outputs)
+            total += row_losses(
+                o.loss, o.parameter, outputs, o.targets[tile], o.weights[tile], by_output, extra
+            )
         if not solve:
             blas.add_row_products(by_output, basis, by_weight)
+        if tile >= o.paired:
+            mirror_halves(by_output, -1.0)
         if m == 1:  # An outer product is too thin for BLAS.
             for j in range(h):
                 weight = weights[0, j]
@@ -259,9 +303,14 @@ def evaluate(o: Objective, parameters: Floats, gradient: Floats, solve: bool) ->
     return total + add_penalty(units, d, o.prior, o.selection, by_unit)
 
 
-@inner
+@kernel
 def move_anchor(o: Objective) -> None:
+    """Take the loss as quadratic around the last evaluation from now on."""
     blas.copy(view(o.outputs, (o.anchor.size,)), view(o.anchor, (o.anchor.size,)))
+    for tile in range(len(o.model)):
+        size = o.targets[tile].size
+        blas.copy(view(o.model[tile], (size,)), view(o.targets[tile], (size,)))
+        blas.copy(o.model[tile, -1], o.weights[tile])
 
 
 @kernel

@@ -47,6 +47,10 @@ class Model:
         """The outputs (n, m), and their derivatives (n, m, d) by raw numeric rows (n, d)."""
 
     @abstractmethod
+    def curvatures(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        """Like `slopes`, with the second derivatives (n, m, d, d) too."""
+
+    @abstractmethod
     def stored(self) -> dict[str, Any]:
         """Its fields in the model file."""
 
@@ -121,6 +125,10 @@ class Model:
         """
         return self._by_chunks(X, self.gradient_at)
 
+    def hessian(self, X: ArrayLike) -> Floats:
+        """The exact second derivatives: shaped like `gradient`, with one more axis of d."""
+        return self._by_chunks(X, self.hessian_at)
+
     def influence(self, X: ArrayLike) -> dict[str | int, float]:
         """Each input's share of the influence on the answers for rows X, largest first.
 
@@ -157,6 +165,19 @@ class Model:
         if outputs.shape[1] == 1:
             result = np.concatenate([np.zeros_like(result), result], axis=1)
         chances = probabilities(outputs)[:, :, None]
+        return chances * (result - (chances * result).sum(axis=1, keepdims=True))
+
+    def hessian_at(self, rows: Floats) -> Floats:
+        """Like `hessian`, for raw numeric rows (n, d)."""
+        outputs, slopes, result = self.curvatures(rows)
+        if self.labels is None:
+            result = self.target.curvatures(outputs, slopes, result)
+            return result[:, 0] if self.target.flat else result
+        if outputs.shape[1] == 1:
+            slopes, result = (np.concatenate([np.zeros_like(it), it], axis=1) for it in (slopes, result))
+        chances = probabilities(outputs)[:, :, None, None]
+        leads = slopes[..., None] - (chances * slopes[..., None]).sum(axis=1, keepdims=True)
+        result += leads * leads.mT
         return chances * (result - (chances * result).sum(axis=1, keepdims=True))
 
     def deviations(self, rows: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from .atomic import write_atomically
 
-FORMAT, VERSION = "rbf_evo network", 2
+FORMAT, VERSION = "rbf_evo network", 3
 MOST_BYTES = 128 * 2**20
 
 

@@ -63,6 +63,10 @@ class Ensemble(Model):
         mean = self._mean([target.slopes(outputs)[:, :, None] * slopes for target, outputs, slopes in parts])
         return self.outputs(rows), mean / self.target.scale[:, None]
 
+    def curvatures(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        mean = self._mean([it.target.curvatures(*it.curvatures(rows)) for it in self.members])
+        return *self.slopes(rows), mean / self.target.scale[:, None, None]
+
     def stored(self) -> dict[str, Any]:
         return {"shares": list(self.shares), "members": [it.stored() for it in self.members]}
 
@@ -101,7 +105,7 @@ def average(networks: Sequence[RBFNetwork | Ensemble]) -> RBFNetwork | Ensemble:
     shared = {part for it in members for part in vars(it) if part.lstrip("_") not in it.arrays()}
     if (
         first.target.is_bent
-        or first.target.has_floor
+        or first.target.is_bounded
         or any(getattr(it, part) != getattr(first, part) for it in members for part in shared)
     ):
         return ensemble

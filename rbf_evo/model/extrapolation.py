@@ -76,6 +76,29 @@ class Extrapolation(Part):
         added *= _OUTWARD[places[0]] / self.reach[places]
         slopes[rows, :, inputs] = (slopes[rows, :, inputs] * following[:, None] + added.T) * passing[:, None]
 
+    def chain_twice(self, X: Floats, slopes: Floats, curvatures: Floats) -> None:
+        """Like `chain`, for the second derivatives (n, m, d, d). The `slopes` are by the held rows."""
+        (rows, inputs), places, t, passing = self._outside(X)
+        reach, damping, fade = (
+            _OUTWARD[places[0]] * self.reach[places],
+            self.damping[places],
+            self.fade[places],
+        )
+        with np.errstate(over="ignore"):
+            r = np.minimum((X[rows, inputs] - self.edge[places]) / reach, MOST_REACHES)
+        turning = -2 * fade**2 * t * (3 - 2 * (fade * r) ** 2)  # d²t/dr²
+        g, g1, g2 = t / np.hypot(1, t), np.hypot(1, t) ** -3, -3 * t * np.hypot(1, t) ** -5
+        trend, pull, slowing = self.trend[places].T, self.pull[places].T, 1 / np.hypot(1, damping * (t - g))
+        # What the outputs gain by t, through the held row and by the trend: once, and twice.
+        held = slopes[rows, :, inputs].T * reach
+        once = held * g1 + trend * (1 - g1) * slowing + 2 * pull * g * g1
+        twice = held * g2 - trend * slowing * (g2 + (t - g) * ((1 - g1) * damping * slowing) ** 2)
+        twice += 2 * pull * (g1**2 + g * g2)
+        following = np.ones(X.shape)
+        following[rows, inputs] = g1 * passing
+        curvatures *= following[:, None, :, None] * following[:, None, None]
+        curvatures[rows, :, inputs, inputs] += ((twice * passing**2 + once * turning) / reach / reach).T
+
     def _outside(self, X: Floats) -> tuple[_Places, _Places, Floats, Floats]:
         """For the cells past an edge: their (row, input), their (side, input), t, and dt/dr."""
         rows, inputs = np.nonzero((self.edge[0] > X) | (self.edge[1] < X))

@@ -14,6 +14,7 @@ from ..choices import one_of
 from ..kernels import forward
 from ..kernels.activations import ACTIVATIONS, CODES
 from ..kernels.compile import Floats
+from ..kernels.jets import symmetric, unit_jets
 from ..kernels.memory import aligned
 from .arrays import as_rows, finite_floats
 from .base import Model
@@ -217,6 +218,20 @@ class RBFNetwork(Model):
         if self.beyond is not None:
             self.beyond.chain(rows, result)
         return outputs, result
+
+    def curvatures(self, rows: Floats) -> tuple[Floats, Floats, Floats]:
+        (outputs, slopes), d = self.slopes(rows), self.n_inputs
+        held, factors = rows if self.beyond is None else self.beyond.held(rows), self.metrics()
+        metrics = factors.mT @ factors if factors.ndim == 3 else factors[:, None] ** 2 * np.eye(d)
+        Z = self.scaling.apply(held)[1].T
+        jets = unit_jets(self.activation, Z, self.centers, metrics, self.weights, 2).transpose(2, 0, 1)
+        (u1, z1), (u2, z2) = self.scaling.derivatives(held), self.scaling.curvatures(held)
+        by_z, diagonal = jets[..., 1 : 1 + d], np.arange(d)
+        result = symmetric(jets[..., 1 + d :], d) * z1[:, None, :, None] * z1[:, None, None]
+        result[..., diagonal, diagonal] += by_z * z2[:, None] + self.linear.T * u2[:, None]
+        if self.beyond is not None:
+            self.beyond.chain_twice(rows, by_z * z1[:, None] + self.linear.T * u1[:, None], result)
+        return outputs, slopes, result
 
     def kernel_arguments(self) -> tuple[Any, ...]:
         """The network as `kernels.forward.forward` takes it, with its shapes checked."""

@@ -98,6 +98,17 @@ class Scaling(Part):
             straight[:, place] = warped[:, place] = warped[:, place] * warp.derivative(z[:, place])
         return straight, warped
 
+    def curvatures(self, X: Floats) -> tuple[Floats, Floats]:
+        """Return d²u/dx² and d²z/dx², each (n, d), at raw rows (n, d)."""
+        plain, (bend, pivot) = Scaling(self.table), self.table[[forward.BEND, forward.PIVOT]]
+        (u, z), (by_u, by_z) = plain.apply(X), plain.derivatives(X)
+        steepness = bend / np.hypot(1, bend * (u - pivot))
+        straight, warped = np.zeros_like(u), -by_z * by_u * steepness**2 * (u - pivot)
+        for k, warp in self.warps.items():
+            warped[:, k] = warp.derivative(z[:, k]) * warped[:, k] + warp.curvature(z[:, k]) * by_z[:, k] ** 2
+            straight[:, k] = warped[:, k]
+        return straight, warped
+
     def raw(self, Z: Floats) -> Floats:
         """The raw rows (n, d) that the units see as Z (n, d), such as a network's centres."""
         _, _, offset, scale, bend, pivot, gain, shift = self.table

@@ -53,6 +53,10 @@ class Warp(NamedTuple):
     def derivative(self, z: Floats) -> Floats:
         return np.interp(z, self.knots, self.slopes)
 
+    def curvature(self, z: Floats) -> Floats:
+        bends = np.r_[0, np.diff(self.slopes) / np.diff(self.knots), 0]
+        return bends[np.searchsorted(self.knots, z, side="right")]
+
     def invert(self, values: Floats) -> Floats:
         """The z (n,) that give these values (n,); for codes, the nearest."""
         if self.coded:

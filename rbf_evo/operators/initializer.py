@@ -97,6 +97,8 @@ def varied(
     if recipe.ranks is not None:
         individual.ranks = recipe.ranks
         problem.set_curves(individual, inputs.tolist())
+    if isinstance(problem, Problem) and not problem.loss.is_compiled and slot % 2:
+        problem.set_loss(individual, "logarithmic")
     problem.first_fit(individual)
     return individual
 
@@ -116,6 +118,20 @@ def uniform(*, rng: Generator, problem: Kit, units: int | None = None, norm: str
     return problem.new_individual(
         rng.uniform(low, high, (units, len(low))), usual_width(problem.X.shape[1], units), norm
     )
+
+
+def grown(*, rng: Generator, problem: Kit, slot: int, units: int = 12) -> Individual:
+    """A few units with the richest norm, half of them added where the residual is large. The activation
+    differs by slot."""
+    units = max(problem.min_units, min(units, problem.max_units))
+    places = problem.some_places(-(-units // 2), rng)
+    individual = problem.blank_individual(places, WIDE * usual_width(places.shape[1], units), "full")
+    if activations := problem.other_activations:
+        individual.activation = activations[slot % len(activations)]
+    problem.first_fit(individual)
+    if units > len(places):
+        problem.grow(individual, units - len(places), rng)
+    return problem.repaired(individual, rng)[0]
 
 
 def kriging(*, problem: Problem, slot: int) -> Individual:
@@ -140,3 +156,6 @@ def random_slopes(*, rng: Generator, problem: Kit) -> Individual:
         values += factor * size * rng.normal(size=values.shape)
     vars(individual)["unplaced"] = True
     return individual
+
+
+WIDE = 1.0

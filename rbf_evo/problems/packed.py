@@ -4,17 +4,28 @@ from copy import deepcopy
 
 import numpy as np
 
+from ..aims.own_loss import OwnLoss
+from ..aims.terms import with_terms
 from ..genome.individual import Individual
 from ..kernels import warping
 from ..kernels.activations import CODES
 from ..kernels.compile import Floats
+from ..kernels.jets import triangle
 from ..kernels.memory import Tiles, aligned_copy
-from ..kernels.objective import evaluate, evaluation_work, make_objective, normal_equations, settle
+from ..kernels.objective import (
+    evaluate,
+    evaluation_work,
+    make_objective,
+    move_anchor,
+    normal_equations,
+    settle,
+)
 from ..kernels.warps import CODED, END, INPUT, START
 from ..model.scaling import Scaling
+from ..model.target import Target
 from ..model.warps import Warps
 from .inputs import from_parameters, to_parameters
-from .packing import pack_units, step_scales, triangle, unit_prior, unpack_units
+from .packing import pack_units, step_scales, unit_prior, unpack_units
 from .training import Training, narrowed
 
 _NEWTON_ROUNDS = 12
@@ -36,13 +47,15 @@ class Packed:
         individual.check_shapes()
         if individual.linear.shape != (problem.rows.X.shape[1], problem.rows.Y.shape[1]):
             raise ValueError(f"{individual!r} does not have the inputs and outputs of this problem")
-        self.problem, self.individual, self.loss = problem, individual, problem.loss_of(individual)
+        self.problem, self.individual = problem, individual
+        self.loss = problem.loss_of(individual).on(problem.rows)
+        self.is_quadratic = self.loss.is_quadratic and not problem.pairs
         self.used = np.arange(individual.n_inputs) if every_input else individual.used_inputs
         units, shrinkage = pack_units(individual, self.used), individual.shrinkage
         self._shape, d = units.shape, len(self.used)
         # Minus the log posterior, over the number of rows: the less noise, the weaker the prior.
         strength = problem.regularization * individual.noise / problem.evidence
-        wide = problem.linear and d > len(problem.rows) and not every_input
+        wide = problem.linear and d > len(problem.rows) and not (every_input or problem.pairs)
         tiles, learner = self._rows(learn_warps and not wide, strength)
         linear, self._axes = individual.linear[self.used[: d * problem.linear]], None
         if wide:
@@ -56,17 +69,21 @@ class Packed:
             tiles = tiles._replace(tail_gram=np.empty((0, 0)))
         counts = len(units), len(linear), int(problem.bias)
         ridge = strength * np.repeat([shrinkage.weights, shrinkage.linear, 0.01], counts)
-        parameter = self.loss.parameter(individual.noise, problem.smoothing(individual))
+        self._parameter = parameter = self.loss.parameter(individual.noise, problem.smoothing(individual))
         goal, scale = 0.0, problem.target.scale
-        if problem.target_error and self.loss.is_quadratic:  # A value at which the error is surely met.
+        if problem.target_error and self.is_quadratic:  # A value at which the error is surely met.
             goal = 0.499 * len(scale) * min(problem.target_error / (scale.max() or 1), 1e9) ** 2
         if problem.is_classification:
             ridge += 1e-6 / problem.evidence  # Or the logits of separable classes would have no bound.
         prior = strength * unit_prior(shrinkage, d, units.shape[1])
         self.objective = make_objective(
-            tiles, CODES[individual.activation], self.loss.code, parameter, ridge, prior,
+            tiles, CODES[individual.activation], self.loss.code, parameter if self.loss.is_compiled else 0, ridge, prior,
             strength * shrinkage.selection, goal, learner,
         )  # fmt: skip
+        self._callback = None
+        if problem.pairs or not self.loss.is_compiled:
+            terms = problem.rows, self.loss, parameter, problem.pairs
+            self.objective, self._callback = with_terms(self.objective, *terms)
         weights = [
             individual.weights,
             linear,
@@ -115,6 +132,19 @@ class Packed:
         h, p = self._shape
         return (self.parameters if vector is None else vector)[: h * p].reshape(h, p)
 
+    @property
+    def link(self) -> Target:
+        """The target that the parameters are for."""
+        return self.problem.target.bent(self.loss.bend)
+
+    @property
+    def per_raw_loss(self) -> float:
+        """What a mean loss of 1 in raw units, such as a mean squared error, adds to the objective."""
+        scale = self.problem.target.scale
+        return float(
+            0.5 * len(scale) / np.mean(scale**2) if self.loss.is_compiled else np.sum(self._parameter[1])
+        )
+
     def step_scales(self) -> Floats:
         """Natural step sizes for the units' parameters, and for the warps' if they are learned."""
         scales = step_scales(self.units(), len(self.used))
@@ -125,24 +155,31 @@ class Packed:
     def solve_weights(self) -> tuple[float, Floats]:
         """Solve the weights among the parameters, and return the objective's value and gradient."""
         gradient, trial = np.zeros((2, len(self.parameters)))
-        exact = self.loss.is_quadratic
+        exact = self.is_quadratic
         self.individual.work += evaluation_work(self.objective) * (1 if exact else 5)
-        return settle(
-            self.objective, self.parameters, gradient, trial, 1 if exact else _NEWTON_ROUNDS
-        ), gradient
+        value = settle(self.objective, self.parameters, gradient, trial, 1 if exact else _NEWTON_ROUNDS)
+        self.check()
+        return value, gradient
+
+    def check(self) -> None:
+        """Raise any error that a kernel's call of the user's function has met."""
+        if self._callback:
+            self._callback.check()
 
     def normal_equations(self) -> tuple[Floats, Floats]:
         """For the weights: the lower triangle (k, k) and the right sides (m, k)."""
         objective = self.objective
-        if not self.loss.is_quadratic:
+        if not self.is_quadratic:
             evaluate(objective, self.parameters, np.empty_like(self.parameters), False)
-            objective.anchor[:] = objective.outputs
+            move_anchor(objective)
+            self.check()
         right = np.empty((objective.targets.shape[1], len(objective.ridge)))
         normal_equations(objective, self.units(), right)
         self.individual.work += evaluation_work(objective)
         return objective.gram, right
 
     def store_units(self) -> None:
+        self.check()
         individual, start = self.individual, self.units().size
         unpack_units(self.units(), individual, self.used)
         if count := self.objective.warping.table.shape[1]:
@@ -153,8 +190,8 @@ class Packed:
 
     def store_weights(self) -> None:
         individual, h = self.individual, self._shape[0]
-        if individual.target.is_bent and not self.loss.bend:  # These weights are for no link.
-            self.problem.set_loss(individual, None)
+        if (individual.target.bend != self.loss.bend).any():  # These weights are for another link.
+            self.problem.set_loss(individual, individual.loss)
         (d, m), k = individual.linear.shape, len(self.objective.ridge)
         weights = self.parameters[-m * k :].reshape(m, k).T * individual.sharpness
         individual.weights, individual.linear = weights[:h].copy(), np.zeros((d, m))
@@ -162,6 +199,13 @@ class Packed:
             linear = weights[h : k - self.problem.bias]
             individual.linear[self.used] = linear if self._axes is None else self._axes @ linear
         individual.bias = weights[-1].copy() if self.problem.bias else np.zeros(m)
+
+    def store_fit(self) -> None:
+        """`store_weights`, with the bias moved from the best for a smoothed loss to that for the real one."""
+        self.store_weights()
+        if isinstance(self.loss, OwnLoss) and self.problem.bias:
+            outputs = self.individual.outputs(self.problem.rows.X)
+            self.individual.bias += self.loss.best_shift(outputs, self._parameter[0])
 
 
 def loss_and_gradient(problem: Training, individual: Individual) -> tuple[float, Floats]:
@@ -172,6 +216,7 @@ def loss_and_gradient(problem: Training, individual: Individual) -> tuple[float,
     packed.objective.ridge[:] = 0.0
     by_parameter = np.empty_like(packed.parameters)
     value = evaluate(packed.objective, packed.parameters, by_parameter, False)
+    packed.check()
 
     # The kernels' shapes are symmetric, and a genome's need not be. So start from their moments:
     # with S = Σ g (x − c)(x − c)ᵀ, the derivative by any A = C/b is 2 A S.

@@ -1,22 +1,15 @@
 """An individual as the kernels' parameter vector, and back."""
 
-from functools import cache
-
 import numpy as np
 
 from ..genome.individual import Individual, Shrinkage
 from ..kernels.compile import Floats
+from ..kernels.jets import triangle
 
 #: Towards the origin: just enough that a centre cannot drift off along an input that its unit ignores.
 _CENTER_PULL = 0.1
 #: A full norm has many entries off its diagonal, so each is held closer.
 _OFF_DIAGONAL = 5.0
-
-
-@cache
-def triangle(d: int) -> np.ndarray:
-    """The rows and columns (2, d(d + 1)/2) of a (d, d) matrix's diagonal, and then of its upper triangle."""
-    return np.array([np.concatenate([np.arange(d), side]) for side in np.triu_indices(d, 1)])
 
 
 def pack_units(individual: Individual, used: np.ndarray) -> Floats:

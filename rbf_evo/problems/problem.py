@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -37,6 +37,9 @@ _SPARSE_UNITS = 64
 FEW_INPUTS = 24
 #: The usual shrinkage genes of a classifier, whose logits span a far wider range than scaled targets do.
 _FOR_CLASSES = Shrinkage(0.3, 10.0, 0.5, 20.0, 0.5, 0.05)
+#: The usual width over which a loss's corners are rounded, in typical misses.
+_ROUNDING = 4.0
+_MOST_REPEATS = 10**7
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -72,7 +75,7 @@ class Problem(Training):
         return Design(
             self.rows,
             scaling,
-            self.target,
+            self.target.bounded(),
             activations,
             self.curved,
             bool(self.other_losses),
@@ -105,6 +108,7 @@ class Problem(Training):
     def krige(self, individual: Individual, kernel: Kernel) -> None:
         """Make the individual the mean of a Gaussian process with this kernel, on the training rows."""
         self.required_kriging().apply(individual, kernel)
+        individual.target = replace(self.target, bend=individual.target.bend)
         self.calibrate(individual)
 
     def holds_rows(self, individual: Individual) -> bool:
@@ -126,10 +130,11 @@ class Problem(Training):
                 self.krige(individual, kernel)
             individual.check()
             return
-        linked = individual.target.is_bent
+        bend = individual.target.bend
         individual.kernel = individual.seal = None
         super().naturalize(individual)
-        if linked and len(individual.bias) > 1:  # Free units have a link for one output alone.
+        # Free units have fewer links than kriging has.
+        if (bend != individual.target.bend).any() and (len(bend) > 1 or not self.loss.is_compiled):
             self.solve_weights(individual)
 
     def fit_size(self, individual: Individual, rng: Generator) -> bool:
@@ -188,6 +193,8 @@ class Problem(Training):
 
     @property
     def usual_shrinkage(self) -> Shrinkage:
+        if not self.loss.is_compiled:
+            return Shrinkage(labels=_ROUNDING)
         return _FOR_CLASSES if self.is_classification else Shrinkage()
 
     @property
@@ -231,7 +238,7 @@ class Problem(Training):
 
     def residuals(self, individual: Individual) -> Floats:
         """`Y` less the scaled outputs, or less the probabilities, (n, m)."""
-        return self.loss.residuals(self.outputs(individual), self.rows.Y)
+        return self.loss.on(self.rows).residuals(self.outputs(individual), self.rows.Y)
 
     def activations(self, individual: Individual) -> Floats:
         """Each unit's φ on the training rows, (n, h)."""
@@ -245,11 +252,32 @@ class Problem(Training):
         """The loss and the error on the validation rows, or on the training rows if there are none."""
         return self.score_of(self.held_outputs(individual), self.validation or self.rows)
 
+    @cached_property
+    def for_local_search(self) -> Self:  # type: ignore[override]
+        return self.with_settings(validation=self.rows, guide=None) if self.validation else self
+
+    def judged_rows(self, weighted: bool) -> dict[str, Any]:
+        rows, target = self.validation or self.rows, self.target
+        if not weighted and np.ptp(rows.weights):
+            repeats = rows.weights.round().astype(np.intp)
+            if not np.allclose(repeats, rows.weights) or repeats.sum() > _MOST_REPEATS:
+                raise ValueError(
+                    "the rows have weights, so a fitness that names them must name sample_weight too"
+                )
+            rows = rows[np.arange(len(rows)).repeat(repeats)]
+        y = rows.raw if target.labels is None else target.labels[rows.raw.astype(np.intp)]
+        return {
+            "X": rows.X.copy(),
+            "y": np.array(y[:, 0] if target.flat else y),
+            "sample_weight": rows.weights.copy(),
+        }
+
     def score_of(self, outputs: Floats, rows: Rows) -> Score:
         """That of `answers` (n, m) for any rows."""
         if not (np.abs(outputs) < WORST).all():
             return Score(WORST, WORST)
-        return Score(*self.loss.score(outputs, rows.Y, rows.fractions, self.target.scale))
+        outputs = self.target.within_bounds(outputs)
+        return Score(*self.loss.on(rows).score(outputs, rows.Y, rows.fractions, self.target.scale))
 
     def loss_and_gradient(self, individual: Individual) -> tuple[float, Floats]:
         """The mean training loss, with no prior, and its gradient (size,) in the order of `to_vector`.
@@ -272,7 +300,8 @@ class Problem(Training):
             )
             individual.sharpness *= change
             individual.scale_outputs(change)
-        noise = self.loss.noise(change * outputs, rows.Y, rows.fractions)
+        judge = self.loss if self.loss.is_compiled else self.loss_of(individual).on(rows)
+        noise = judge.noise(change * outputs, rows.Y, rows.fractions)
         if self.validation is None:  # Training residuals understate it: correct as cross-validation would.
             noise /= (1 - min(0.7, individual.n_parameters / (4 * self.evidence))) ** 2
         individual.noise = min(max(noise, 1e-14), 1.0)
@@ -280,7 +309,7 @@ class Problem(Training):
     def solve_weights(self, individual: Individual) -> None:
         fit = Packed(self, individual)
         fit.solve_weights()
-        fit.store_weights()
+        fit.store_fit()
 
     def select_units(self, individual: Individual, count: int, keep: int = 0) -> None:
         gram, right = Packed(self, individual).normal_equations()

@@ -37,6 +37,7 @@ class Simulation(Kit):
     ranges, or as an operator sees it, the `asked` places of its first parent."""
 
     asked: Floats | None = None
+    first_units: int | None = None
 
     @cached_property
     def X(self) -> Floats:
@@ -48,7 +49,9 @@ class Simulation(Kit):
     def ample_units(self) -> int:
         """A net of units can cover a few inputs. With many, nearly all of the first gains are linear."""
         d = self.X.shape[1]
-        return max(self.min_units, min(self.max_units, max(2, min(8 * d, round(200 / d**2)))))
+        return max(
+            self.min_units, min(self.max_units, self.first_units or max(2, min(8 * d, round(200 / d**2))))
+        )
 
     def score(self, individual: Individual) -> Score:
         """The last known cost. Only the run's fitness may call the cost, as it counts the calls."""

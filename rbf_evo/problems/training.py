@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..aims.pairs import Pairs, pairs_of
+from ..aims.terms import laid_out
 from ..data.dataset import Rows
 from ..genome.individual import Individual
 from ..genome.kit import Kit
@@ -17,6 +19,8 @@ from ..model.scaling import Scaling
 from ..model.warps import Warps
 from .inputs import Inputs
 
+_LEAST_ROUNDING = 1.0
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Training(Kit):
@@ -27,6 +31,7 @@ class Training(Kit):
     inputs: Inputs
     loss: Loss
     other_losses: dict[str, Loss] = field(default_factory=dict)  # By the values of the gene `loss`.
+    monotone: dict[int, int] = field(default_factory=dict)  # 1 or -1, by the inputs' places.
     own_warps: bool = True  # If not, the tiles hold the warps of `scaling`, which saves a copy of them.
     regularization: float
     evidence: float  # How many independent rows the training rows are worth, against the prior.
@@ -47,6 +52,13 @@ class Training(Kit):
     def is_classification(self) -> bool:
         return self.loss.is_classification
 
+    @property
+    def pairs(self) -> Pairs | None:
+        """What the known slopes and the monotone inputs ask of the answers."""
+        if Pairs not in self._cache:
+            self._cache[Pairs] = pairs_of(self.rows, self.inputs.first_scaling, self.monotone)
+        return self._cache[Pairs]
+
     def suits(self, scaling: Scaling) -> bool:
         """An individual's asinh and curves are its own."""
         return (
@@ -57,7 +69,8 @@ class Training(Kit):
 
     def loss_of(self, individual: Individual) -> Loss:
         """What the individual is trained on. The link of one output stays as the individual has it."""
-        if individual.loss == "logarithmic" and individual.target.is_bent and len(individual.bias) == 1:
+        is_linked = individual.loss == "logarithmic" and individual.target.is_bent
+        if is_linked and len(individual.bias) == 1 and self.loss.is_compiled:
             return Logarithmic(individual.target.bend.item())
         return self.other_losses.get(individual.loss or "", self.loss)
 
@@ -67,9 +80,14 @@ class Training(Kit):
         individual.loss, individual.target = None if loss is self.loss else name, self.target.bent(loss.bend)
 
     def smoothing(self, individual: Individual) -> float:
-        """Smoothed labels leave the probabilities timid, so only a calibrated classifier has them."""
-        smoothed = self.is_classification and (self.calibrated or self.validation)
-        return min(0.2, self.regularization * individual.shrinkage.labels) if smoothed else 0.0
+        """Of a classifier's labels, or of a loss's corners in typical misses. Either leaves a bias, which
+        only validation can weigh or mend."""
+        amount = (
+            self.regularization * individual.shrinkage.labels if self.calibrated or self.validation else 0.0
+        )
+        if not self.loss.is_compiled:
+            return max(amount, _LEAST_ROUNDING)
+        return min(0.2, amount) if self.is_classification else 0.0
 
     def tiles_for(self, individual: Individual, narrow: bool = False) -> Any:
         """The rows' `Tiles` under the individual's scaling; if `narrow`, what `narrowed` makes of them."""
@@ -81,7 +99,11 @@ class Training(Kit):
         return self._cache[key]
 
     def _tiled(self, table: Floats) -> Tiles:
-        X, weights, d = self.rows.X, tile(self.rows.fractions[:, None]), self.rows.X.shape[1]
+        X, Y, fractions, t, paired = self.rows.X, self.rows.Y, self.rows.fractions[:, None], 0, {}
+        if self.pairs:
+            X, t, paired["paired"] = laid_out(X, self.pairs)
+            Y, fractions = (np.pad(it, ((0, len(X) - len(it)), (0, 0))) for it in (Y, fractions))
+        weights, d = tile(fractions, t), X.shape[1]
         (count, _, t), warps = weights.shape, Warps() if self.own_warps else self.scaling.warps
         inputs, tail = aligned((count, d, t)), aligned((count, d * self.linear + self.bias, t))
         inputs[:], tail[:], unused = 0.0, 1.0, np.empty((d, t))
@@ -89,11 +111,11 @@ class Training(Kit):
             straight = tail[i] if self.linear else unused
             scale_rows(X[i * t : (i + 1) * t].copy(), table, warps.index, warps.table, straight, inputs[i])
         tail_gram = np.empty((0, 0))
-        if self.loss.is_quadratic and d <= len(X):
+        if self.loss.is_quadratic and d <= len(X) and not self.pairs:
             tail_gram = np.zeros((tail.shape[1],) * 2)
             for part, weight in zip(tail, weights, strict=True):
                 tail_gram += part * weight @ part.T
-        return Tiles(inputs, tail, tile(self.rows.Y), weights.reshape(count, t), tail_gram, self.halt)
+        return Tiles(inputs, tail, tile(Y, t), weights.reshape(count, t), tail_gram, self.halt, **paired)
 
 
 def narrowed(tiles: Tiles, d: int) -> tuple[Tiles, Floats]:

@@ -1,7 +1,7 @@
 """Cross-validation: what candidates predicted for rows that they had not seen."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,7 +38,7 @@ class Validation:
     def rows(self) -> Rows:
         """The held-out rows, with the weights that they were judged by."""
         held = [fold.validation for fold in self.folds if fold.validation]
-        return Rows(*(np.concatenate([getattr(it, name) for it in held]) for name in ("X", "Y", "weights")))
+        return replace(self.data.rows[self.places], weights=np.concatenate([it.weights for it in held]))
 
     @cached_property
     def box(self) -> Floats:
@@ -47,11 +47,15 @@ class Validation:
 
     def outputs(self, weights: Mapping[Candidate, float], refitted: bool = True) -> Floats:
         """The candidates' weighted outputs (v, m) for those rows, each from the member that never saw the
-        row. See `Problem.held_outputs` for `refitted`."""
+        row. See `Problem.held_outputs` and `Loss.shifted` for what changes if they are to be `refitted`."""
+        outputs = self.unshifted(weights, refitted)
+        return self.folds[0].loss.on(self.rows).shifted(outputs) if refitted else outputs
+
+    def unshifted(self, weights: Mapping[Candidate, float], refitted: bool = True) -> Floats:
         for candidate in weights:
             if (candidate, refitted) not in self._outputs:
                 pairs = zip(candidate.members, self.folds, strict=True)
-                self._outputs[candidate, refitted] = (
+                self._outputs[candidate, refitted] = self.folds[0].target.within_bounds(
                     self._nested
                     if refitted and self._is_flattered(candidate)
                     else np.concatenate([fold.held_outputs(it, refitted) for it, fold in pairs])
@@ -67,7 +71,11 @@ class Validation:
         if kernel is None or fold.holds_rows(candidate.lead):
             return kernel is not None
         has_step = kernel.bumps.size and len(self.rows) >= _MANY_ROWS
-        return not has_step and candidate.loss < _STRONG_SIGNAL * fold.target.scale.max()
+        error = candidate.loss / fold.target.scale.max()
+        if not fold.loss.is_compiled:
+            held = [it.held_outputs(member) for it, member in zip(self.folds, candidate.members, strict=True)]
+            error = np.sqrt(np.mean((np.concatenate(held) - self.rows.Y) ** 2))
+        return bool(not has_step and error < _STRONG_SIGNAL)
 
     def _is_flattered(self, candidate: Candidate) -> bool:
         """Whether its held-out errors may owe much to a kernel that was sought on all rows. That takes few

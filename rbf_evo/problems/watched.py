@@ -43,7 +43,7 @@ def _spread(rows: Floats) -> Floats:
 
 
 class Network(RBFNetwork):
-    """A copy of a network whose target is the identity."""
+    """A copy of a network whose target is the identity, within any bounds."""
 
     notes: Notes
     _checked: tuple[Any, ...] | None = None
@@ -74,6 +74,7 @@ class Network(RBFNetwork):
                 arguments: Any = row, *self._checked, work, outputs, NO_DETAILS
                 if forward.forward(*arguments):
                     self.notes.add(row)
+                    outputs = self.target.values(outputs) if self.target.is_bounded else outputs
                     return outputs if m > 1 else outputs[0]
         return super().predict(X, return_std)  # type: ignore[call-overload]
 
@@ -85,7 +86,8 @@ class Network(RBFNetwork):
 
 
 class Cost:
-    """An objective as a fitness. It leaves the rows that the cost asked about in `individual.asked`."""
+    """An objective as a fitness. It leaves the rows that the cost asked about in `individual.asked`,
+    and for least squares its `errors`."""
 
     __name__ = "cost"
 
@@ -96,4 +98,10 @@ class Cost:
         network, cost = Network.watching(individual), self.objective.cost
         value = cost(network, rng=rng) if self.objective.takes_rng else cost(network)
         vars(individual)["asked"] = network.notes.rows()
-        return value
+        if not self.objective.least_squares:
+            return value
+        errors = vars(individual)["errors"] = np.array(value, float).ravel()
+        if not np.ndim(value) or not errors.size:
+            raise ValueError(f"with least_squares=True, it must return an array of errors, not {value!r}")
+        with np.errstate(all="ignore"):
+            return np.sqrt(np.mean(errors**2))

@@ -65,7 +65,7 @@ def descent(
     norms = individual.compact_norms
     fit.parameters = parameters
     fit.store_units()
-    fit.store_weights()
+    (fit.store_fit if "weights" in chosen else fit.store_weights)()
     factors, individual.widths = individual.factors(), widths * np.exp(state[-h:].clip(-50, 50))
     individual.norms = (factors.T * individual.widths).T if "norms" in chosen else norms
     return (individual,)

@@ -9,9 +9,11 @@ from ..kernels import lbfgs as lbfgs_kernel
 from ..kernels import marquardt
 from ..kernels.objective import Objective, evaluation_work
 from ..kriging.forms import refitted
+from ..problems.equations import Equations
 from ..problems.kriged import kernel_of
 from ..problems.packed import Packed
 from ..problems.problem import Problem
+from . import on_equations
 
 #: Gauss-Newton steps are worth many of L-BFGS only if the fit may become close, which takes a prior
 #: (regularization × noise) weaker than this. Their cost must be below this many operations.
@@ -24,9 +26,13 @@ _LEG = (1000, 100)
 _MOST_MARQUARDT_PARAMETERS = 10_000  # Its two matrices then take 1.6 GB.
 
 
-def gradient(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
+def gradient(
+    individual: Individual, *, problem: Problem | Equations, depth: int | None = None
+) -> tuple[Individual]:
     """Levenberg-Marquardt where it pays, and otherwise L-BFGS; for a kriging network, `likelihood`. `depth`
     replaces the config's."""
+    if isinstance(problem, Equations):
+        return levenberg_marquardt(individual, problem=problem, depth=depth)
     if kernel_of(individual):
         return likelihood(individual, problem=problem, depth=depth)
 
@@ -44,9 +50,13 @@ def lbfgs(individual: Individual, *, problem: Problem, depth: int | None = None)
 
 
 def levenberg_marquardt(
-    individual: Individual, *, problem: Problem, depth: int | None = None
+    individual: Individual, *, problem: Problem | Equations, depth: int | None = None
 ) -> tuple[Individual]:
-    """Levenberg-Marquardt for at most `depth` / 6 steps, or `depth` / 15 with regularisation."""
+    """Levenberg-Marquardt for at most `depth` / 6 steps, or `depth` / 15 with regularisation. On
+    equations a step has no follow-ups, and takes 1."""
+    if isinstance(problem, Equations):
+        on_equations.minimize(individual, problem, problem.depth if depth is None else depth)
+        return (individual,)
     if individual.n_parameters > _MOST_MARQUARDT_PARAMETERS:
         raise ValueError(
             f"{individual.n_parameters} parameters are past the limit of {_MOST_MARQUARDT_PARAMETERS} "
@@ -68,7 +78,7 @@ def likelihood(individual: Individual, *, problem: Problem, depth: int | None = 
     return (individual,)
 
 
-def weights(individual: Individual, *, problem: Problem) -> tuple[Individual]:
+def weights(individual: Individual, *, problem: Problem | Equations) -> tuple[Individual]:
     """Solve the output weights, and leave the units alone."""
     problem.solve_weights(individual)
     return (individual,)
@@ -94,7 +104,7 @@ def _optimize(
         if problem.halt[0] or not np.isfinite(value):
             break
         fit.store_units()
-        fit.store_weights()
+        fit.store_fit()
         problem.calibrate(individual)
     return (individual,)
 

@@ -5,7 +5,7 @@ from math import inf
 from ..evolution.search import Patience
 from ..problems.problem import Problem
 from ..settings.config import USUAL_DEPTH, Config
-from ..settings.operator import BoundOperator, Operator
+from ..settings.operator import BoundOperator, Operator, built_ins
 
 #: With validation, searches are this short, and those that gain on the validation rows earn more.
 _VALIDATED_DEPTH = 30
@@ -17,10 +17,32 @@ def before_reading(config: Config) -> Config:
     """For rows: settle what decides which of them count, and what happens past them."""
     as_given = config.scaling == "standard" or (config.validation == 0 and config.regularization == 0)
     # A user's fitness may have judged the units past the rows too.
-    extrapolation = "units" if as_given or config.has_own_fitness else "trend"
-    config = config.settle(set_aside=not as_given, extrapolation=extrapolation, refine="gradient")
+    extrapolation = "units" if (as_given or config.has_own_fitness) and not config.monotone else "trend"
+    config = with_refiner(config.settle(set_aside=not as_given, extrapolation=extrapolation), "gradient")
     # Any last fit would be to another aim, or by other means.
     return config.settle(finish="best") if config.has_own_fitness or not config.refine else config
+
+
+def with_refiner(config: Config, usual: str) -> Config:
+    """An open `refine` serves the fitness. The `usual` one follows the loss, so it can serve only the built-in
+    kinds. Any other is climbed by an evolution strategy, which takes many calls, and goes on in the children."""
+    if all(it.name in built_ins("fitness") for it in config.fitness):
+        return config.settle(refine=usual)
+    if config.refine != "auto":
+        return config
+    return config.settle(
+        refine="evolution_strategy", depth=96, rounds=1, mutation=_climbing_mutations(config)
+    )
+
+
+def beside_equations(config: Config) -> Config:
+    """For rows with equations, which may reach past them. A stack would be chosen by the rows alone."""
+    config = config.settle(set_aside=False, extrapolation="trend" if config.monotone else "units")
+    return (
+        config.settle(finish="refit")
+        if config.refine and config.validation != 0 and not config.has_own_fitness
+        else config
+    )
 
 
 def returns_what_it_judged(config: Config) -> bool:
@@ -45,7 +67,7 @@ def for_rows(config: Config, problem: Problem, validated: bool, has_target: bool
     if not validated:  # A classifier is to get its rows right before it is to be confident.
         finish = Operator("best", by="error" if problem.is_classification else "fitness")
     else:
-        finish = Operator("refit" if has_target else "distil")
+        finish = Operator("refit" if has_target or config.loss == "max" else "distil")
     free = has_free_genes(config, validated)
     return config.settle(
         **({} if free else {"activation": "gaussian", "loss": "squared"}),
@@ -80,14 +102,6 @@ def for_objective(config: Config) -> Config:
     # One line, and the best network that it has passed. Each further child of a generation repeats the same
     # climb: four of them took about three times the calls.
     config = config.settle(population=1 + (config.elite or 1), refine="evolution_strategy")
-    # Most children only go on with local search, which every change of structure sets back a little.
-    shares: dict[str, float] = {
-        "unchanged": 4 * bool(config.refine),
-        "add_unit": 2,
-        "drop_unit": 1,
-        "relocate_unit": 1,
-    }
-    shares |= {"split_unit": 0.5, "merge_units": 0.5, "shake": 10 * (not config.refine)}
     return config.settle(
         units=config.unit_range,
         activation="gaussian",
@@ -97,15 +111,62 @@ def for_objective(config: Config) -> Config:
         initializer="random_slopes",
         selection="youngest",
         crossover="spatial",  # "pooled" would keep a parent's own units, which give its answers exactly.
-        mutation=_with_shares(shares),
+        mutation=_climbing_mutations(config),
         survival=Operator("generational", elite=config.elite or 1),
         finish="best",
     )
 
 
-def patience_for_objective(config: Config) -> Patience:
+def for_least_squares(config: Config) -> Config:
+    """Before `for_objective`."""
+    config = with_refiner(config, "least_squares")
+    return config.settle(
+        depth=200,
+        selection="best",
+        mutation=_with_shares({"unchanged": 2, "add_unit": 3, "relocate_unit": 1})
+        if config.refine
+        else "auto",
+    )
+
+
+def for_equations(config: Config) -> Config:
+    config = with_refiner(config, "levenberg_marquardt").settle(units=config.unit_range)
+    shares: dict[str, float] = {"add_unit": 4, "relocate_unit": 2, "unchanged": 1}
+    return config.settle(
+        population=5,
+        offspring=3,
+        depth=20,
+        rounds=8,
+        initializer="grown",
+        selection="tournament",
+        crossover=None,
+        mutation=_with_shares(shares | {"change_activation": 0.5 * (not config.activation)}),
+        survival="rivalry" if config.elite is None else Operator("generational", elite=config.elite),
+        finish="best",
+    )
+
+
+def patience_for_equations(config: Config) -> Patience:
+    return Patience(4, 0.3, 100, 2e11)
+
+
+def patience_for_objective(config: Config, least_squares: bool) -> Patience:
     """Noise hides the gain of any few generations."""
+    if least_squares and config.refine:
+        return Patience(4, 0.05, 30, inf)
     return Patience(20, 0.01, 100, inf) if config.refine else Patience(100, 0.01, 1000, inf)
+
+
+def _climbing_mutations(config: Config) -> list[Operator]:
+    # Most children only go on with local search, which every change of structure sets back a little.
+    shares: dict[str, float] = {
+        "unchanged": 4 * bool(config.refine),
+        "add_unit": 2,
+        "drop_unit": 1,
+        "relocate_unit": 1,
+    }
+    shares |= {"split_unit": 0.5, "merge_units": 0.5, "shake": 10 * (not config.refine)}
+    return _with_shares(shares)
 
 
 def _mutations(config: Config, problem: Problem, validated: bool) -> list[Operator]:

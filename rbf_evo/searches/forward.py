@@ -30,7 +30,7 @@ from .supervised import SupervisedSearch
 #: What is taken over. The user's own operators are not: their calls may be dear, and are counted.
 _RECIPE = (
     *("task", "units", "norm", "activation", "bias", "linear", "scaling", "loss", "regularization"),
-    *("set_aside", "extrapolation"),
+    *("set_aside", "extrapolation", "bounds"),
 )
 #: The brief fit to the earlier rows takes this many at most.
 _FORWARD_ROWS = 4000

@@ -1,25 +1,28 @@
 """From the caller's data and config to a search."""
 
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
+from ..aims.equation import as_equations
 from ..data.dataset import Dataset, Rows, make_dataset
 from ..data.frame import Frame
 from ..data.splits import FOLDS, has_room_between_cases, make_folds
 from ..genome.individual import NORMS
-from ..kernels import losses
 from ..kernels.activations import ACTIVATIONS
-from ..kernels.distances import feature_count
 from ..kernels.warmup import warm_up
 from ..kriging.forms import is_affordable
+from ..problems.equations import RowsAndEquations
 from ..problems.inputs import Inputs
 from ..problems.problem import FEW_INPUTS, Problem
-from ..runtime.memory import usable_memory
 from ..runtime.randomness import stream
 from ..settings.config import LEAVE_ONE_OUT, MOST_UNITS, Config
 from . import defaults
+from .aims import losses_for, monotone_for, target_for, widened
+from .limits import check_equations, check_memory
+from .solving import MOST_INPUTS_FOR_FULL_NORMS, places_of, residuals_of
 from .supervised import SupervisedSearch
 
 #: Past this many inputs no full norms are tried: their cost grows with d², and their use does not. Past
@@ -36,10 +39,12 @@ def prepare(
     target_error: float | None = None,
     most_folds: int = FOLDS,
     frame: Frame | None = None,
+    equations: Any = None,
     **extras: Any,
 ) -> SupervisedSearch:
     """Check the data and the config against each other, and settle it. `extras` go to `make_dataset`."""
-    config = defaults.before_reading(config)
+    equations = as_equations(equations)
+    config = defaults.before_reading(defaults.beside_equations(config) if equations else config)
     data = make_dataset(
         X,
         y,
@@ -47,10 +52,13 @@ def prepare(
         warp=config.scaling == "robust",
         set_aside=bool(config.set_aside),
         robust_loss=config.loss == "robust",
+        with_levels=not (config.monotone or equations),
         frame=frame,
         **extras,
     )
     (n, d), config = data.rows.X.shape, config.settle(task=data.task)
+    places = places_of(equations, d, data.columns)
+    data = widened(data, places, frame) if equations else data
     if frame and frame.leave_one_out:  # A resumed run stays what it was.
         config = config.settle(validation=LEAVE_ONE_OUT)
     most_folds = 1 if defaults.returns_what_it_judged(config) else most_folds
@@ -59,25 +67,36 @@ def prepare(
     if not (splits or frame) and config.validation is None and has_room_between_cases(data):
         # Kriging tells noise from detail by the replicates, and knows its own doubt between the cases.
         trial = make_folds(data, LEAVE_ONE_OUT, config.search_rows, stream(seed), most_folds)
-        splits = trial if _with_kriging(config, data, trial)[0].validation == LEAVE_ONE_OUT else splits
-    config, kriges = _with_kriging(config, data, splits)
+        splits = (
+            trial
+            if _with_kriging(config, data, trial, bool(equations))[0].validation == LEAVE_ONE_OUT
+            else splits
+        )
+    config, kriges = _with_kriging(config, data, splits, bool(equations))
     evidence = data.rows.evidence
     if not splits and config.validation is None and data.task == "classification":
         evidence = max(evidence, data.rows.weights.sum())  # In a table of cases, every repeat counts.
     free = defaults.has_free_genes(config, bool(splits))
     most_inputs = _MOST_INPUTS_FOR_FULL_NORMS if splits else FEW_INPUTS
+    most_inputs = MOST_INPUTS_FOR_FULL_NORMS if equations else most_inputs
     inputs = Inputs.of(data.rows, data.scaling, data.columns)
-    whole = Problem(
+    loss, other_losses = losses_for(config, data, free)
+    target, kind = target_for(config, data, loss), cast(Any, Problem)
+    if equations:
+        residuals = residuals_of(equations, places, inputs.first_scaling, target.bent(loss.bend))
+        kind = partial(RowsAndEquations, equations=residuals)
+    whole: Problem = kind(
         rows=data.rows,
         inputs=inputs,
         scaling=inputs.first_scaling,
-        curved=free and config.scaling == "robust",
+        curved=free and config.scaling == "robust" and not equations,
         other_activations=tuple(name for name, it in ACTIVATIONS.items() if it.decays)
         * (free and config.activation is None),
-        other_losses=_other_losses(data) if free and config.loss is None else {},
-        target=data.target,
+        other_losses=other_losses,
+        monotone=monotone_for(config, data, X),
+        target=target,
         columns=data.columns,
-        loss=_loss(config.loss, data),
+        loss=loss,
         min_units=config.unit_range[0],
         max_units=config.unit_range[1],
         kriges=kriges,
@@ -112,7 +131,9 @@ def prepare(
     used = np.sort(np.concatenate(splits[0])) if splits else np.arange(n)
     pooled = whole if len(used) == n else on(data.rows[used])
     config = defaults.for_rows(config, pooled, bool(splits), target_error is not None)
-    _check_memory(config, whole, max(1, len(splits)))
+    check_memory(config, whole, max(1, len(splits)))
+    if isinstance(whole, RowsAndEquations):
+        check_equations(config, whole)
     warm_up()
     return SupervisedSearch(
         config=config,
@@ -127,7 +148,9 @@ def prepare(
     )
 
 
-def _with_kriging(config: Config, data: Dataset, splits: list[Any]) -> tuple[Config, bool]:
+def _with_kriging(
+    config: Config, data: Dataset, splits: list[Any], has_equations: bool
+) -> tuple[Config, bool]:
     """The config with its `validation` and `units` settled, and whether kriging networks take part.
 
     They do wherever the settings allow such a network and its cost is bearable, or leave-one-out validation
@@ -138,7 +161,8 @@ def _with_kriging(config: Config, data: Dataset, splits: list[Any]) -> tuple[Con
         "is for regression": data.target.labels is None,
         "needs a target that varies in every fold": bool(splits)
         and all(len(train) > 3 and np.ptp(data.rows.Y[train], axis=0).any() for train, _ in splits),
-        "needs loss='squared'": config.loss in (None, "squared"),
+        "needs another loss than 'robust'": config.loss != "robust",
+        "cannot keep to equations or monotone inputs": not (has_equations or config.monotone),
         "needs the bias and the linear term": config.bias and config.linear,
         "needs a norm that is diagonal or full": config.norm != "euclidean",
         "needs an activation that decays": ACTIVATIONS[config.activation or "gaussian"].decays,
@@ -156,41 +180,3 @@ def _with_kriging(config: Config, data: Dataset, splits: list[Any]) -> tuple[Con
     if kriges and not unmet and not defaults.returns_what_it_judged(config):
         config = config.settle(validation=LEAVE_ONE_OUT)
     return config if config.validation == LEAVE_ONE_OUT else config.settle(units=config.unit_range), kriges
-
-
-def _loss(name: str | None, data: Dataset) -> losses.Loss:
-    if data.target.labels is None:
-        return losses.SETTINGS[name or "squared"]
-    if name not in (None, "squared"):
-        raise ValueError(f"loss={name!r} is for regression, and this is classification")
-    return losses.Logistic() if len(data.target.labels) == 2 else losses.Softmax()
-
-
-def _other_losses(data: Dataset) -> dict[str, losses.Loss]:
-    """The losses that an individual may train on instead, by the values of its gene `loss`."""
-    if data.target.labels is not None:
-        return {}
-    linked = losses.Logarithmic.suiting(data.rows.Y)
-    return {"robust": losses.SETTINGS["robust"]} | ({"logarithmic": linked} if linked else {})
-
-
-def _check_memory(config: Config, problem: Problem, folds: int) -> None:
-    """Refuse at once a search that cannot fit."""
-    (n, d), m, h = problem.rows.X.shape, problem.rows.Y.shape[1], problem.max_units
-    full = "full" in problem.norms
-    norm = d * d if full else d
-    kept = config.islands * (2 * config.population + config.offspring) * folds
-    needs = {
-        "units, population or islands" + (", or norm='diagonal'" if full else ""): (kept + 40)
-        * h
-        * (norm + d + m)
-        + 128 * feature_count(d, norm // 2),
-        "units or fewer inputs": 4 * (3 * h + min(d, n)) ** 2,
-        "rows": n * (4 * d + 4 * m),
-    }
-    needed, limit = 8 * sum(needs.values()), usable_memory()
-    if needed > limit:
-        raise MemoryError(
-            f"this search needs about {needed / 1e9:,.0f} GB of memory, and there are {limit / 1e9:,.0f} GB: "
-            f"use fewer {max(needs, key=needs.__getitem__)}"
-        )

@@ -1,31 +1,36 @@
 """A search on rows of data."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.random import Generator
 
+from ..aims.own_loss import OwnLoss
 from ..data.dataset import Dataset, Indices
 from ..data.frame import Frame
 from ..data.splits import has_room_between_cases
 from ..evolution.ending import refined
 from ..evolution.result import FrontRow
 from ..evolution.search import Search
-from ..evolution.state import Finalist
+from ..evolution.state import Candidate, Finalist
 from ..finishing.account import Account, account_of
 from ..finishing.between import between_rows
 from ..finishing.calibration import calibrate
 from ..finishing.extrapolation import Extrapolator
+from ..finishing.monotone import make_monotone
 from ..genome.fitness import with_size
 from ..genome.individual import Individual
 from ..kriging.process import Process
 from ..model.network import RBFNetwork
+from ..problems.equations import Equations
 from ..problems.kriged import kernel_of
 from ..problems.problem import Problem
 from ..problems.validation import Validation
 from ..runtime.workers import open_workers
+from .solving import identity_of
 
 #: Past this fraction of noise in a left-out row's variance, the errors tell more than the kernel does. But
 #: not if the noise is under the second fraction of half the target's range: such rows are only crowded.
@@ -49,7 +54,11 @@ class SupervisedSearch(Search):
     whole: Problem
 
     def identity(self) -> dict[str, Any]:
-        return {**self.data.summary(), "hashes": self.data.hashes}
+        loss = self.whole.loss
+        functions = {"loss": loss.function} if isinstance(loss, OwnLoss) else {}
+        hashes = {"gradients": 0} | self.data.hashes
+        equations = identity_of(self.whole.equations if isinstance(self.whole, Equations) else ())
+        return {**self.data.summary(), "hashes": hashes, **functions, **equations}
 
     @property
     def frame(self) -> Frame:
@@ -92,9 +101,11 @@ class SupervisedSearch(Search):
             return finalist._replace(network=here.run(refined, [task])[0])
 
     def extrapolated(self, network: RBFNetwork, error: float | None = None) -> RBFNetwork:
-        """A finished network with its behaviour past the rows. `error` is its validation error."""
+        """A finished network with its behaviour past the rows. `error` is its validation RMSE or error rate."""
         if self.config.extrapolation == "trend":
             self._extrapolator.apply(network, error)
+        if self.whole.monotone:
+            make_monotone(network, self.whole.monotone, self.data.rows)
         return network
 
     def row(self, finalist: Finalist) -> FrontRow:
@@ -102,22 +113,28 @@ class SupervisedSearch(Search):
         network = network.as_network() if isinstance(network, Individual) else network.with_arrays()
         # A remote worker's network comes with copies of these.
         network.target, network.columns = (
-            replace(self.data.target, bend=network.target.bend),
+            replace(self.whole.target, bend=network.target.bend),
             self.data.columns,
         )
         candidate = max(weights, key=weights.__getitem__)
         objectives, error = candidate.objectives, candidate.error if self.validated else None
-        if len(weights) > 1:
+        is_shifted = self.validated and isinstance(self.whole.loss, OwnLoss) and _is_refitted(finalist)
+        if len(weights) > 1 or is_shifted:
             joint, error = self.whole.score_of(self.validation.outputs(weights), self.validation.rows)
             objectives = objectives if self.config.has_own_fitness else (joint,)
-        self.extrapolated(network, error)
+        if is_shifted and self.config.bias:
+            self._shift(network, weights)
+        spread = error
+        if self.validated and self.config.has_own_loss:
+            misses = self.validation.outputs(weights) - self.validation.rows.Y
+            spread = float(np.sqrt(np.mean(np.square(misses * self.data.target.scale))))
+        self.extrapolated(network, spread)
         return FrontRow(network, self._training_error(network), error, with_size(objectives, network.n_units))
 
     def conclude(self, finalists: list[Finalist]) -> tuple[list[FrontRow], Account]:
         rows = [self.row(finalist) for finalist in finalists]
         for finalist, (network, *_) in zip(finalists, rows, strict=True):
-            made, weights = finalist
-            refitted = not any(made == candidate.lead for candidate in weights)
+            weights, refitted = finalist.weights, _is_refitted(finalist)
             held = self.validation.outputs(weights, refitted) if self.validated else None
             process = self._process(finalist, finalist is finalists[-1]) if refitted else None
             between = between_rows(network, process, self.validation, weights) if process else None
@@ -125,6 +142,15 @@ class SupervisedSearch(Search):
             network.uncertainty = calibrate(network, self.validation, held, refitted, between, most_rows)
         of_cases = not self.validated and self.config.validation is None
         return rows, account_of(network, self.validation, held, between, of_cases)
+
+    def _shift(self, network: RBFNetwork, weights: Mapping[Candidate, float]) -> None:
+        """Move its bias as far as the candidates' held-out answers had to move."""
+        loss = cast(OwnLoss, self.whole.loss).on(self.validation.rows)
+        outputs = network.outputs(self.validation.rows.X)
+        # Its link may be another than the loss's.
+        before, after = (loss.outputs_for(network.target.unbent(outputs + it)) for it in (0, 1e-3))
+        gain = np.median(after - before, axis=0) / 1e-3
+        network.bias += loss.held_shift(self.validation.unshifted(weights)) / np.where(gain > 0, gain, np.inf)
 
     def _process(self, finalist: Finalist, is_chosen: bool) -> Process | None:
         """The Gaussian process on all rows that tells where the network may err, unless its errors do."""
@@ -152,3 +178,7 @@ class SupervisedSearch(Search):
             self.whole.score_of(network.target.carry(network.outputs(it.X), target), it).error for it in parts
         ]
         return self.whole.loss.pool_errors(errors, [it.weights.sum() for it in parts])
+
+
+def _is_refitted(finalist: Finalist) -> bool:
+    return not any(finalist.network == candidate.lead for candidate in finalist.weights)

@@ -1,15 +1,18 @@
 """What shapes a search."""
 
 import dataclasses
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import inf
+from numbers import Integral, Real
 from typing import Any
 
 from ..choices import number, one_of, suggestion, whole_number
 from ..genome.individual import NORMS
-from ..kernels import losses
 from ..kernels.activations import CODES
-from .operator import STAGES, as_operators
+from ..kernels.losses import SETTINGS
+from .losses import as_loss
+from .operator import STAGES, Operator, as_operators
 
 MOST_UNITS = 4096
 USUAL_UNITS, USUAL_DEPTH = (1, 64), 60
@@ -35,7 +38,9 @@ class Config:
     scaling: str = "robust"
     set_aside: bool | None = None
     extrapolation: str | None = None
-    loss: str | None = None
+    loss: Any = None
+    monotone: Any = None
+    bounds: Any = None
     regularization: float = 1.0
     validation: float | str | None = None
     search_rows: int = 20_000
@@ -74,11 +79,12 @@ class Config:
             ("task", ("regression", "classification")),
             ("norm", NORMS),
             ("activation", CODES),
-            ("loss", losses.SETTINGS),
             ("extrapolation", ("trend", "units")),
         ):
             if settled[name] is not None:
                 one_of(name, settled[name], names)
+        for name, normal in (("loss", as_loss), ("monotone", _monotone), ("bounds", _bounds)):
+            settled[name] = None if settled[name] is None else normal(settled[name])
         one_of("scaling", self.scaling, ("robust", "standard"))
         open_flags = ["set_aside"] * (self.set_aside is not None)
         for name in ("bias", "linear", "adapt_shares", "lamarckian", *open_flags):
@@ -124,6 +130,23 @@ class Config:
         """Whether `fitness` was set to anything but its default."""
         return bool(self.fitness != as_operators("fitness", "loss"))
 
+    @property
+    def has_own_loss(self) -> bool:
+        """Whether `loss` is one that is written in NumPy."""
+        return self.loss not in (None, *SETTINGS)
+
+    @property
+    def loss_name(self) -> str:
+        """That of such a loss, for reports."""
+        name = Operator(self.loss).label if isinstance(self.loss, str) else self.loss.label
+        return (
+            "largest error"
+            if name == "max"
+            else f"{name} loss"
+            if name.isidentifier() and name != "loss"
+            else "loss"
+        )
+
     def settle(self, **choices: Any) -> "Config":
         """A copy in which those of the named settings that were left at "auto" or None are chosen."""
         return self.replace(**{key: it for key, it in choices.items() if getattr(self, key) in _OPEN})
@@ -134,10 +157,40 @@ class Config:
 
     def to_dict(self) -> dict[str, Any]:
         """The settings as plain data, with operators by name."""
-        return {
+        plain = {
             name: [operator.to_dict() for operator in value] if name in STAGES and value != "auto" else value
             for name, value in vars(self).items()
         }
+        if isinstance(self.loss, Operator):
+            plain["loss"] = {"name": self.loss.name, **self.loss.parameters}
+        return plain
+
+
+def _monotone(monotone: Any) -> Any:
+    if not isinstance(monotone, Mapping) or not all(isinstance(it, str | Integral) for it in monotone):
+        raise ValueError(
+            f"monotone takes inputs by name or place, as in {{'dose': -1, 2: 1}}, not {monotone!r}"
+        )
+    for name, sign in monotone.items():
+        if sign not in (-1, 0, 1):
+            raise ValueError(f"monotone takes 1 for rising or -1 for falling, but {name!r} has {sign!r}")
+    pairs = ((name if isinstance(name, str) else int(name), int(it)) for name, it in monotone.items() if it)
+    return _Hashable(pairs) or None
+
+
+class _Hashable(dict[Any, int]):
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+def _bounds(bounds: Any) -> tuple[float | None, float | None] | None:
+    ends = list(bounds) if isinstance(bounds, Iterable) else []
+    if len(ends) != 2 or not all(it is None or isinstance(it, Real) for it in ends):
+        raise ValueError(f"bounds must be (low, high), with None for an open side, not {bounds!r}")
+    low, high = (side if it is None else float(it) for it, side in zip(ends, (-inf, inf), strict=True))
+    if not low < high:
+        raise ValueError(f"bounds must have the low one first, not {bounds!r}")
+    return None if (low, high) == (-inf, inf) else (low if low > -inf else None, high if high < inf else None)
 
 
 def _units(units: Any) -> int | tuple[int, int]:

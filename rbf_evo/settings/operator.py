@@ -28,7 +28,7 @@ STAGES = {
     "crossover": Stage("operators.crossover", 2),
     "mutation": Stage("operators.mutation", 1),
     "refine": Stage("refine", 1, ("rng", "problem", "slot", "fitness")),
-    "fitness": Stage("operators.fitness", 1),
+    "fitness": Stage("operators.fitness", 1, ("rng", "problem", "slot", "X", "y", "sample_weight")),
     "survival": Stage("operators.survival", 2),
     "finish": Stage("operators.finish", 1, ("rng", "problem", "ending")),
 }
@@ -99,6 +99,14 @@ class BoundOperator:
         self.suspected = False
         signature, (_, count, supplied) = inspect.signature(self.function), STAGES[stage]
         self.wants = [key for key in supplied if key in signature.parameters and key not in self.parameters]
+        # `X=X` is how a function keeps rows of its own.
+        own = [
+            it
+            for it in ("X", "y")
+            if it in self.wants and signature.parameters[it].default is not signature.empty
+        ]
+        if own or not {"X", "y"} & {*self.wants}:
+            self.wants = [key for key in self.wants if key not in ("X", "y", "sample_weight")]
         try:
             signature.bind(*[None] * count, **dict.fromkeys(self.wants), **self.parameters)
         except TypeError as error:

@@ -88,7 +88,7 @@ def test_whitespace_and_key_order_do_not_count(tmp_path):
         ('{"a": 1}', "not an rbf_evo model"),
         ('{"a":' * 100_000, "not valid JSON"),
         (FIXTURE.read_text()[:-20], "truncated"),
-        (json.dumps(DOCUMENT | {"version": 3}), "version 3 is newer"),
+        (json.dumps(DOCUMENT | {"version": 4}), "version 4 is newer"),
         (json.dumps(DOCUMENT | {"activation": "gaussian"}), "altered"),
         (json.dumps(signed(DOCUMENT | {"widths": [1.0]})), "widths has the shape"),
     ],
