@@ -27,9 +27,14 @@ def jet_size(d: int, order: int) -> int:
 
 def symmetric(entries: Floats, d: int) -> Floats:
     """Matrices (..., d, d) from their entries (..., d(d + 1)/2) in the order of `triangle`."""
-    places, (rows, columns) = np.empty((d, d), np.intp), triangle(d)
+    return entries[..., _places(d)]
+
+
+@cache
+def _places(d: int) -> Index:
+    places, (rows, columns) = np.empty((d, d), np.int64), triangle(d)
     places[rows, columns] = places[columns, rows] = np.arange(len(rows))
-    return entries[..., places]
+    return places
 
 
 def unit_jets(

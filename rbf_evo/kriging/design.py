@@ -28,6 +28,8 @@ GRID = np.linspace(-1.4, 1.4, TREND_UNITS)
 #: Two rows crowd each other within this fraction of the usual distance from a place in the box to a row.
 _CROWDING = 0.5
 _CHECKS, _OUTERMOST, _MOST_REMEMBERED = 80, 4, 24
+#: A step along a known slope, in deviations of the input. A shorter one would drown in rounding.
+_SLOPE_STEP, _MOST_WITH_SLOPES = 1e-3, 700
 Found = TypeVar("Found")
 
 
@@ -38,6 +40,19 @@ def trend_mixture(activation: str) -> Floats:
     units = radial(activation, ((places[:, None] - GRID) / ACTIVATIONS[activation].trend_width) ** 2)[0]
     polynomials = legendre.legvander(places, _TREND_DEGREE)[:, 1:]
     return np.asarray(np.linalg.lstsq(units, polynomials, rcond=1e-9)[0], float)
+
+
+def with_slopes(rows: Rows, scaling: Scaling) -> Rows:
+    """The rows, and after them one for each known slope, a short step along it: indirect gradient-enhanced
+    kriging. Slopes are left out past _MOST_WITH_SLOPES rows in all."""
+    if rows.slopes is None:
+        return rows
+    which, inputs = np.argwhere(~np.isnan(rows.slopes).any(axis=1))[: max(_MOST_WITH_SLOPES - len(rows), 0)].T
+    X, each, middle = rows.X[which], np.arange(len(which)), np.median(rows.X, axis=0)[inputs]
+    steps = _SLOPE_STEP * scaling.table[SCALE, inputs] * np.where(X[each, inputs] > middle, -1, 1)
+    X[each, inputs] += steps
+    Y = rows.Y[which] + steps[:, None] * rows.slopes[which, :, inputs]
+    return Rows(np.vstack([rows.X, X]), np.vstack([rows.Y, Y]), np.r_[rows.weights, rows.weights[which]])
 
 
 def work_of(rows: int, inputs: int) -> float:

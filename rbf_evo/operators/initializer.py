@@ -120,12 +120,12 @@ def uniform(*, rng: Generator, problem: Kit, units: int | None = None, norm: str
     )
 
 
-def grown(*, rng: Generator, problem: Kit, slot: int, units: int = 12) -> Individual:
+def grown(*, rng: Generator, problem: Kit, slot: int, units: int = 24) -> Individual:
     """A few units with the richest norm, half of them added where the residual is large. The activation
     differs by slot."""
     units = max(problem.min_units, min(units, problem.max_units))
     places = problem.some_places(-(-units // 2), rng)
-    individual = problem.blank_individual(places, WIDE * usual_width(places.shape[1], units), "full")
+    individual = problem.blank_individual(places, usual_width(places.shape[1], units), "full")
     if activations := problem.other_activations:
         individual.activation = activations[slot % len(activations)]
     problem.first_fit(individual)
@@ -156,6 +156,3 @@ def random_slopes(*, rng: Generator, problem: Kit) -> Individual:
         values += factor * size * rng.normal(size=values.shape)
     vars(individual)["unplaced"] = True
     return individual
-
-
-WIDE = 1.0

@@ -14,13 +14,14 @@ from ..aims.residuals import Points, Residuals
 from ..genome.individual import Individual
 from ..kernels import marquardt
 from ..kernels.compile import Floats
+from ..kernels.gram import gram
 from ..kernels.jets import symmetric, triangle, unit_rows
 from ..kernels.objective import evaluate, evaluation_work, move_anchor, normal_equations
 from .packed import Packed
 from .packing import pack_units, unpack_units
 
 #: A box of full dimension gets this many points for each parameter, and at least the second number.
-_POINTS_PER_PARAMETER, _FEWEST_POINTS = 6, 256
+_POINTS_PER_PARAMETER, _FEWEST_POINTS = 4, 256
 #: The residuals' slopes are taken afresh once they misjudge a change by this fraction of the residuals.
 _STALE = 0.01
 #: This fraction of a weight's own curvature damps its step, as rounding leaves no more of a Gram matrix.
@@ -99,7 +100,7 @@ class Collocation:
         """The same units with the best weights for the residuals as they are linear around `current`."""
         basis, first = self.jacobian(parameters, 0), self.units(parameters).size
         parameters = parameters.copy()
-        matrix, gradient = basis @ basis.T, basis @ (parameters[first:] @ basis - self._aims)
+        matrix, gradient = gram(basis), basis @ (parameters[first:] @ basis - self._aims)
         if self.rows:
             more = self._rows_model(parameters, 0)
             matrix, gradient = matrix + more[0], gradient + more[1]
@@ -128,7 +129,7 @@ class Collocation:
         """At `current`, by the parameters of the first `moving` units and all weights (size,): the Gauss-Newton
         matrix, the gradient, and the residuals' Jacobian (size, N)."""
         jacobian = self.jacobian(self.current.parameters, moving)
-        matrix, gradient = jacobian @ jacobian.T, jacobian @ self.current.residuals
+        matrix, gradient = gram(jacobian), jacobian @ self.current.residuals
         if self.rows:
             more = self._rows_model(self.current.parameters, moving)
             matrix, gradient = matrix + more[0], gradient + more[1]
@@ -235,13 +236,14 @@ class Collocation:
 
 def factored(matrix: Floats, damping: Floats | float = 0.0) -> Floats:
     """The Cholesky factor of a Gram matrix (k, k) plus a diagonal, and what more it takes to have one."""
-    matrix, ridge = np.nan_to_num(matrix, posinf=0, neginf=0), _ROUNDING
-    scales = matrix.diagonal() + 1e-12 * np.median(matrix.diagonal()) + 1e-200
-    while (found := lapack.dpotrf(matrix + np.diag(damping + ridge * scales), lower=True))[1]:
-        ridge *= 10
-        if ridge > 1:
-            return np.diag(np.sqrt(scales))
-    return np.asarray(found[0])
+    scales = matrix.diagonal() + 1e-12 * matrix.diagonal().mean() + 1e-200
+    for ridge in _ROUNDING * 10.0 ** np.arange(15):
+        damped = matrix.copy()
+        damped.flat[:: len(matrix) + 1] += damping + ridge * scales
+        root, failed = lapack.dpotrf(damped.T, lower=True, overwrite_a=True)
+        if not failed and np.isfinite(root.diagonal()).all():
+            return np.asarray(root)
+    return np.diag(np.full(len(matrix), 1e150))  # No step at all.
 
 
 def solved(matrix: Floats, right: Floats) -> Floats:

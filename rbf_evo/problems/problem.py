@@ -18,7 +18,7 @@ from ..kernels.compile import Floats
 from ..kernels.distances import feature_count
 from ..kernels.losses import class_indices
 from ..kernels.objective import work_of
-from ..kriging.design import Design
+from ..kriging.design import Design, with_slopes
 from ..kriging.kernel import Kernel
 from ..model.network import RBFNetwork
 from ..model.scaling import Scaling
@@ -73,7 +73,7 @@ class Problem(Training):
             self.inputs.first_scaling.unbent(),
         )
         return Design(
-            self.rows,
+            with_slopes(self.rows, scaling),
             scaling,
             self.target.bounded(),
             activations,

@@ -5,14 +5,14 @@ from scipy.linalg import lapack
 
 from ..genome.individual import Individual
 from ..kernels.compile import Floats
-from ..problems.collocation import Collocation, factored
+from ..problems.collocation import Collocation, Trial, factored
 from ..problems.equations import Equations
 from ..problems.packing import step_scales
 
 #: The curvature along a step is measured over this fraction of it. It is heeded up to the second fraction.
 _PROBE, _MOST_BEND = 0.1, 0.75
-_FIRST_DAMPING, _SLOW, _MOST_FAILURES = 0.3, 1e-3, 7
-GEO, SOLVE, UP, DOWN, WD = 1, 1, 3.0, 0.33, 0.0
+_FIRST_DAMPING, _SLOW, _MOST_FAILURES = 0.01, 1e-3, 12
+CHORD, UP, DOWN, WD, MEAN, G = 8, 2.5, 0.6, 15.0, 0.01, 0.6
 
 
 def minimize(individual: Individual, problem: Equations, steps: int) -> None:
@@ -26,12 +26,9 @@ def minimize(individual: Individual, problem: Equations, steps: int) -> None:
         matrix, gradient, jacobian = fit.model(individual.n_units)
         scales = step_scales(fit.units(start.parameters), individual.n_inputs)
         weights = start.parameters[len(scales) :]
-        stiffness = np.r_[scales**-2, WD / (weights**2 + np.mean(weights**2) + 1e-300)]
+        stiffness = np.r_[scales**-2, WD / (weights**2 + MEAN * np.mean(weights**2) + 1e-300)]
         for _ in range(_MOST_FAILURES):
-            step = _step(fit, factored(matrix, damping * stiffness), gradient, jacobian, stiffness)
-            trial = fit.trial(
-                fit.with_best_weights(start.parameters + step) if SOLVE else start.parameters + step
-            )
+            trial = _step(fit, factored(matrix, damping * stiffness), gradient, jacobian)
             damping *= DOWN if trial.value < start.value else UP
             if trial.value < start.value:
                 fit.accept(trial)
@@ -41,12 +38,25 @@ def minimize(individual: Individual, problem: Equations, steps: int) -> None:
     problem.calibrate(individual)
 
 
-def _step(fit: Collocation, root: Floats, gradient: Floats, jacobian: Floats, stiffness: Floats) -> Floats:
+def _step(fit: Collocation, root: Floats, gradient: Floats, jacobian: Floats) -> Trial:
     start, step = fit.current, -lapack.dpotrs(root, gradient, lower=True)[0]
-    if not GEO:
-        return step
-    with np.errstate(all="ignore"):
-        moved = fit.trial(start.parameters + _PROBE * step).residuals
-        bend = ((moved - start.residuals) / _PROBE - step @ jacobian) / _PROBE
-        turn = -lapack.dpotrs(root, jacobian @ bend, lower=True)[0]
-        return np.asarray(step + turn if stiffness @ turn**2 < _MOST_BEND**2 * stiffness @ step**2 else step)
+    best, moves = fit.trial(start.parameters + step), []
+    straight, ahead, trial = start.residuals + step @ jacobian, step, best
+    for _ in range(CHORD):
+        if not trial.value < np.inf or trial.value - 0.5 * straight @ straight < (1 - G) * (start.value - trial.value):
+            break
+        turn = -lapack.dpotrs(root, jacobian @ (trial.residuals - straight), lower=True)[0]
+        moves.append((ahead, turn))
+        if AND and len(moves) > 1:
+            A, T = np.array(moves).transpose(1, 0, 2)
+            W = (T[:-1] - T[-1]) @ root
+            c = np.linalg.lstsq(W.T, -T[-1] @ root)[0]
+            ahead = ahead + turn + c @ ((A + T)[:-1] - (A + T)[-1])
+        else:
+            ahead = ahead + turn
+        trial = fit.trial(start.parameters + ahead)
+        if not trial.value < best.value:
+            break
+        best = trial
+    return best
+AND=1

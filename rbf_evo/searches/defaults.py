@@ -131,16 +131,16 @@ def for_least_squares(config: Config) -> Config:
 
 def for_equations(config: Config) -> Config:
     config = with_refiner(config, "levenberg_marquardt").settle(units=config.unit_range)
-    shares: dict[str, float] = {"add_unit": 4, "relocate_unit": 2, "unchanged": 1}
+    # One line that grows beats many that are shuffled. At the largest size, `add_unit` replaces units.
     return config.settle(
-        population=5,
-        offspring=3,
-        depth=20,
+        population=4,
+        offspring=2,
+        depth=30,
         rounds=8,
         initializer="grown",
-        selection="tournament",
+        selection="best",
         crossover=None,
-        mutation=_with_shares(shares | {"change_activation": 0.5 * (not config.activation)}),
+        mutation="add_unit",
         survival="rivalry" if config.elite is None else Operator("generational", elite=config.elite),
         finish="best",
     )

@@ -23,6 +23,8 @@ from .limits import check_equations, refuse_what_needs_rows
 
 #: Past this many inputs, full norms have too many parameters for Levenberg-Marquardt.
 MOST_INPUTS_FOR_FULL_NORMS = 4
+#: Matérn's units fit a first network well, but their higher derivatives bar the last digits.
+_SMOOTH = tuple(it for it in ACTIVATIONS if it != "matern")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +56,7 @@ def prepare(objective: Objective, config: Config, seed: int, **data: Any) -> Sol
         max_units=config.unit_range[1],
         norms=(config.norm,) if config.norm else NORMS[: 3 if 1 < d <= MOST_INPUTS_FOR_FULL_NORMS else 2],
         activation=config.activation or "gaussian",
-        other_activations=() if config.activation else tuple(ACTIVATIONS),
+        other_activations=() if config.activation else _SMOOTH,
         bias=config.bias,
         linear=config.linear,
         depth=config.depth,

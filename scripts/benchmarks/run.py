@@ -21,13 +21,15 @@ SUITES = [
     "designs",
     "trust",
     "sweep",
+    "aims",
+    "equations",
     "control",
     "kernels",
     "interfaces",
     "reading",
     "scaling",
 ]
-NEED_DATA = ["accuracy", "boosting", "budgets", "evolution", "beyond", "trust"]
+NEED_DATA = ["accuracy", "boosting", "budgets", "evolution", "beyond", "trust", "aims", "equations"]
 ONE_CORE = ["kernels", "interfaces", "reading"]
 
 
