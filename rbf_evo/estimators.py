@@ -44,7 +44,12 @@ class _RBFEstimator(BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        gradients: ArrayLike | None = None,
     ) -> Self:
         """Evolve a network for X (n, d), an array or a DataFrame, and y; see `rbf_evo.evolve`."""
         settings = {name: getattr(self, name) for name in ("units", "norm", "activation", "regularization")}
@@ -63,6 +68,7 @@ class _RBFEstimator(BaseEstimator):
             config,
             sample_weight=sample_weight,
             groups=groups,
+            gradients=gradients,
             seed=seed,
             generations=self.generations,
             max_time=self.max_time,

@@ -27,8 +27,9 @@ _LEAST_BEND = 0.2
 _LEAST_ANSWER = 1e-14
 #: The least curvature of a row, as a fraction of the mean.
 _LEAST_CURVATURE = 1e-4
-#: The mean of this power of the errors stands for the largest.
-_POWER = 16
+#: The mean of this power of the errors stands for the largest, and smoothing lowers it towards 2. A higher one
+#: slows local search by more than it gains.
+_MOST_POWER = 8
 _KNOTS, _SHIFTS = np.array([-1.0, 0, 1])[:, None, None], np.array([0.0, -1, 1, -2, 2, -3, 3])[:, None]
 _PROBES = np.array([0.0, -0.1, 0.1, -1, 1, -3, 3])[:, None, None]
 
@@ -268,15 +269,21 @@ class LargestLoss(OwnLoss):
         return None
 
     def parameter(self, noise: float, smoothing: float) -> Any:
-        return noise**0.5, 1.0
+        """How far the bias may move, the factor on the loss, and the power."""
+        return noise**0.5, 1.0, 2 + (_MOST_POWER - 2) / smoothing
 
     def model(self, parameter: Any, outputs: Floats, rows: Any) -> tuple[float, Floats, Floats]:
         misses, weights = outputs - self.rows.Y, np.full(len(outputs), 1 / len(outputs))
+        power = parameter[2]
         largest = np.abs(misses).max(axis=0) + 1e-100
-        norms = largest * (weights @ (misses / largest) ** _POWER + 1e-300) ** (1 / _POWER) + 1e-100
-        pulls = weights[:, None] * (misses / norms) ** (_POWER - 2)
-        curvatures = (_POWER - 1) * pulls.max(axis=1) + 0.3 * weights
+        norms = largest * (weights @ np.abs(misses / largest) ** power + 1e-300) ** (1 / power) + 1e-100
+        pulls = weights[:, None] * np.abs(misses / norms) ** (power - 2)
+        curvatures = (power - 1) * pulls.max(axis=1) + 0.05 * weights
         return 0.5 * float(norms @ norms), pulls * misses, curvatures
+
+    def deviance(self, outputs: Floats, Y: Floats, weights: Floats) -> tuple[float, Floats]:
+        value, slopes, _ = self.model(self.parameter(1, 1), outputs, None)
+        return 0.5 * np.log(value), 0.5 * slopes / value
 
     def noise(self, outputs: Floats, Y: Floats, weights: Floats) -> float:
         return Loss.noise(self, outputs, Y, weights)

@@ -113,7 +113,7 @@ class Residuals:
         chances = sizes / sizes.sum()
         drawn = np.searchsorted(chances.cumsum(), (np.arange(count // 2) + 0.5) / (count // 2))
         kept, repeats = np.unique(np.r_[: count // 2, drawn], return_counts=True)
-        return self.points(pool.X[kept], repeats / (1 + len(sizes) * chances[kept]) ** IMPORTANCE)
+        return self.points(pool.X[kept], repeats / (1 + len(sizes) * chances[kept]))
 
     def sizes(self, network: RBFNetwork, points: Points) -> Floats:
         """How far off (n,) the network is at each point; positive and finite."""
@@ -197,6 +197,3 @@ class Residuals:
     def _call(self, *arguments: Floats) -> Floats:
         named = dict(zip(self.equation.names, arguments, strict=True))
         return by_row(self.name, lambda: self.equation.residual(**named), len(arguments[0]))
-
-
-IMPORTANCE = 1.0

@@ -74,6 +74,14 @@ class Settings:
             self, config=config, data=changed(self.data, _DATA_KEYS), run=changed(self.run, _RUN_KEYS)
         )
 
+    def with_loss(self, name: str) -> "Settings":
+        """A copy with a built-in loss, or a "module:function" from the working directory."""
+        homes = [_import(module, [*self.import_from, os.getcwd()]) for module in _modules({"loss": name})]
+        return replace(
+            self.replace(loss=name),
+            import_from=tuple(dict.fromkeys([*self.import_from, *filter(None, homes)])),
+        )
+
     def evolve(self, X: Any = None, y: ArrayLike | None = None, **arguments: Any) -> Result:
         """`rbf_evo.evolve` on X (n, d) and y (n,) or (n, m), or on an objective: by default the file's.
 

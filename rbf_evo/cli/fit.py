@@ -22,6 +22,7 @@ _RUN = ("seed", "generations", "evaluations", "max_time", "target_error", "worke
 def run(arguments: Namespace) -> None:
     settings = read_config(arguments.config) if arguments.config else Settings()
     settings = settings.replace(**given(arguments, *COLUMNS, *READING, *_RUN))
+    settings = settings.with_loss(arguments.loss) if arguments.loss else settings
     folder = RunFolder(Path(arguments.out))
     warnings.simplefilter("ignore", CellWarning)  # The notes say the same, once.
     if (arguments.data is None) != ("objective" in settings.run):

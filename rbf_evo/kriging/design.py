@@ -29,7 +29,7 @@ GRID = np.linspace(-1.4, 1.4, TREND_UNITS)
 _CROWDING = 0.5
 _CHECKS, _OUTERMOST, _MOST_REMEMBERED = 80, 4, 24
 #: A step along a known slope, in deviations of the input. A shorter one would drown in rounding.
-_SLOPE_STEP, _MOST_WITH_SLOPES = 1e-3, 700
+_SLOPE_STEP, _MOST_WITH_SLOPES = 3e-3, 700
 Found = TypeVar("Found")
 
 

@@ -89,24 +89,15 @@ class Collocation:
         return Trial(parameters, float(value) if np.isfinite(value) else np.inf, jets, residuals)
 
     def accept(self, trial: Trial) -> None:
-        self.current = trial
-        misjudged = self._expected(trial.jets) - self._aims - trial.residuals
-        if not np.linalg.norm(misjudged) < _STALE * np.linalg.norm(trial.residuals):
+        before, self.current = self.current, trial
+        pairs = zip(self.sampled, trial.jets, before.jets, strict=True)
+        with np.errstate(all="ignore"):
+            changes = np.concatenate(
+                [np.einsum("kmcn,mcn->kn", it.slopes, a - b) for it, a, b in pairs], None
+            )
+            misjudged = np.linalg.norm(before.residuals + changes - trial.residuals)
+        if not misjudged < _STALE * np.linalg.norm(trial.residuals):
             self._linearize()
-        else:
-            self._aims += misjudged
-
-    def with_best_weights(self, parameters: Floats) -> Floats:
-        """The same units with the best weights for the residuals as they are linear around `current`."""
-        basis, first = self.jacobian(parameters, 0), self.units(parameters).size
-        parameters = parameters.copy()
-        matrix, gradient = gram(basis), basis @ (parameters[first:] @ basis - self._aims)
-        if self.rows:
-            more = self._rows_model(parameters, 0)
-            matrix, gradient = matrix + more[0], gradient + more[1]
-        self.individual.work += float(basis.size * len(basis))
-        parameters[first:] -= solved(matrix, gradient)
-        return parameters
 
     def solve_weights(self) -> None:
         """By Newton's steps, each of which is halved until it gains."""
@@ -118,7 +109,9 @@ class Collocation:
             self._linearize()
         for _ in range(_NEWTON_STEPS):
             start, slopes = self.current, self.sampled[0].slopes
-            step = self.with_best_weights(start.parameters) - start.parameters
+            matrix, gradient, _ = self.model(0)
+            step = np.zeros(len(start.parameters))
+            step[-len(gradient) :] = -lapack.dpotrs(factored(matrix), gradient, lower=True)[0]
             trials = (self.trial(start.parameters + step / 2**halvings) for halvings in range(6))
             self.accept(next((it for it in trials if it.value < start.value), start))
             is_linear = slopes is self.sampled[0].slopes and (not self.rows or self.rows.is_quadratic)
@@ -128,7 +121,7 @@ class Collocation:
     def model(self, moving: int) -> tuple[Floats, Floats, Floats]:
         """At `current`, by the parameters of the first `moving` units and all weights (size,): the Gauss-Newton
         matrix, the gradient, and the residuals' Jacobian (size, N)."""
-        jacobian = self.jacobian(self.current.parameters, moving)
+        jacobian = self._jacobian(self.current.parameters, moving)
         matrix, gradient = gram(jacobian), jacobian @ self.current.residuals
         if self.rows:
             more = self._rows_model(self.current.parameters, moving)
@@ -136,7 +129,7 @@ class Collocation:
         self.individual.work += float((jacobian.size + matrix.size) * len(matrix))
         return matrix, gradient, jacobian
 
-    def jacobian(self, parameters: Floats, moving: int) -> Floats:
+    def _jacobian(self, parameters: Floats, moving: int) -> Floats:
         (centers, factors), weights, (h, p) = self._units(parameters), self._weights(parameters), self.shape
         d, m, metrics, activation = (
             centers.shape[1],
@@ -145,9 +138,9 @@ class Collocation:
             self.individual.activation,
         )
         chain = self._chain(factors[:moving])
-        jacobian, start = np.zeros((moving * p + m * self.free.sum(), len(self._aims))), 0
-        by_unit = jacobian[: moving * p].reshape(moving, p, len(self._aims))
-        by_weight = jacobian[moving * p :].reshape(m, -1, len(self._aims))
+        jacobian, start = np.zeros((moving * p + m * self.free.sum(), len(self.current.residuals))), 0
+        by_unit = jacobian[: moving * p].reshape(moving, p, len(self.current.residuals))
+        by_weight = jacobian[moving * p :].reshape(m, -1, len(self.current.residuals))
         for it in self.sampled:
             for each in it.slopes:
                 Z, part = it.points.Z, slice(start, start := start + len(it.roots))
@@ -168,7 +161,7 @@ class Collocation:
                     by_weight[s, moving:h, part] = unit_rows(activation, Z, *rest)[0]
                     linear = slopes[0] * Z + (slopes[1 : 1 + d] if len(slopes) > 1 else 0)
                     by_weight[s, h:, part] = np.vstack([linear, slopes[0]])[self.free[h:]]
-        self.individual.work += 100.0 * h * len(self._aims) * (1 + bool(moving))
+        self.individual.work += 100.0 * h * len(self.current.residuals) * (1 + bool(moving))
         return jacobian
 
     def store(self, units: bool) -> None:
@@ -184,14 +177,6 @@ class Collocation:
         for it, own in zip(self.sampled, jets, strict=True):
             it.slopes = it.roots * it.equation.slopes(it.points, own, self.target, np.where(size, size, 1))
             self.individual.work += own[..., 0].size * (2e5 + 2e3 * len(it.roots))
-        with np.errstate(all="ignore"):
-            self._aims = np.nan_to_num(self._expected(jets) - self.current.residuals, posinf=0, neginf=0)
-
-    def _expected(self, jets: list[Floats]) -> Floats:
-        """To first order, the residuals (N,) are this less the aims."""
-        return np.concatenate(
-            [np.einsum("kmcn,mcn->kn", it.slopes, a) for it, a in zip(self.sampled, jets, strict=True)], None
-        )
 
     def _units(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The centres (h, d) and the symmetric factors (h, d, d)."""
@@ -244,7 +229,3 @@ def factored(matrix: Floats, damping: Floats | float = 0.0) -> Floats:
         if not failed and np.isfinite(root.diagonal()).all():
             return np.asarray(root)
     return np.diag(np.full(len(matrix), 1e150))  # No step at all.
-
-
-def solved(matrix: Floats, right: Floats) -> Floats:
-    return np.asarray(lapack.dpotrs(factored(matrix), right, lower=True)[0])

@@ -19,6 +19,8 @@ from .problem import Problem
 
 #: New units are picked among this many trial units, and this many more for each.
 _TRIALS, _TRIALS_EACH = 40, 4
+#: A trial unit that differs from the rest by a smaller fraction of its square is no use.
+_ROUNDING = 1e-11
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -96,12 +98,12 @@ class Equations(Kit):
         weights = m * int(individual.free_columns().sum())
         new = (len(matrix) - weights + np.arange(weights)).reshape(m, -1).T[size : individual.n_units]
         old, new = np.setdiff1d(np.arange(len(matrix)), new), new.ravel()
-        root = factored(matrix[np.ix_(old, old)], GROW_DAMPING * matrix.diagonal()[old])
+        root = factored(matrix[np.ix_(old, old)], _ROUNDING * matrix.diagonal()[old])
         shared = solve_triangular(
             root, np.column_stack([matrix[np.ix_(old, new)], gradient[old]]), lower=True
         )
         left = np.column_stack([matrix[np.ix_(new, new)], gradient[new]]) - shared[:, :-1].T @ shared
-        left[:, :-1] += np.diag(GROW_DAMPING * matrix.diagonal()[new] + 1e-200)
+        left[:, :-1] += np.diag(_ROUNDING * matrix.diagonal()[new] + 1e-200)
         own, chosen = np.arange(len(new)).reshape(-1, m), []
         for _ in range(count):
             waiting = np.setdiff1d(np.arange(len(own)), chosen)
@@ -124,7 +126,7 @@ class Equations(Kit):
         distances = np.linalg.norm(centers[:, None] - individual.centers, axis=2)
         models = (distances * rng.lognormal(0, 0.7, distances.shape)).argmin(axis=1)
         widths = np.minimum(individual.widths[models], 2 * individual.n_inputs**0.5) * rng.lognormal(
-            *WIDTH, count
+            -0.5, 0.7, count
         )
         centers += 0.1 * widths[:, None] * rng.normal(size=centers.shape)
         individual.add_units(centers, widths, individual.compact_norms[models])
@@ -162,6 +164,3 @@ def _quadratic(matrix: Floats, vector: Floats, blocks: Floats) -> Floats:
     """vᵀ M⁻¹ v (b,) for the parts of a vector and a matrix at each of the blocks of places (b, m)."""
     parts, squares = vector[blocks, None], matrix[blocks[:, :, None], blocks[:, None]]  # type: ignore[index]
     return np.nan_to_num((parts.mT @ np.linalg.pinv(squares, hermitian=True) @ parts).ravel())
-
-
-GROW_DAMPING, WIDTH = 1e-11, (-0.5, 0.7)

@@ -38,7 +38,7 @@ FEW_INPUTS = 24
 #: The usual shrinkage genes of a classifier, whose logits span a far wider range than scaled targets do.
 _FOR_CLASSES = Shrinkage(0.3, 10.0, 0.5, 20.0, 0.5, 0.05)
 #: The usual width over which a loss's corners are rounded, in typical misses.
-_ROUNDING = 4.0
+_ROUNDING = 3.0
 _MOST_REPEATS = 10**7
 
 

@@ -38,6 +38,7 @@ class Simulation(Kit):
 
     asked: Floats | None = None
     first_units: int | None = None
+    width: float = WIDTH
 
     @cached_property
     def X(self) -> Floats:
@@ -119,7 +120,7 @@ class Simulation(Kit):
         best = picks[np.arange(count), (missing[picks] * (missing[picks] > 1e-12)).argmax(axis=1)]
         centers = places[best] + 0.01 * spread * rng.normal(size=(count, len(spread)))
         size = np.sqrt(np.square(1 / spread).mean())
-        widths = WIDTH * len(spread) ** 0.5 / size * rng.lognormal(0, _WIDTH_SCATTER, count)
+        widths = self.width * len(spread) ** 0.5 / size * rng.lognormal(0, _WIDTH_SCATTER, count)
         individual.add_units(centers, widths, np.tile(1 / (spread * size), (count, 1)))
 
     def check_adoptable(self, network: RBFNetwork) -> None:

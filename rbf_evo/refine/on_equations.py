@@ -1,4 +1,10 @@
-"""Levenberg-Marquardt on equations, with geodesic acceleration and the weights solved at every trial."""
+"""Levenberg-Marquardt on equations.
+
+The Gauss-Newton matrix is dear, and its straight step soon leaves a curved valley. So each step is bent, with
+the same factor, until the residuals there are what the linear model promised. The first correction is geodesic
+acceleration, and Anderson's method speeds up the rest. The weights are damped like the units: solved afresh at
+each trial, they grew huge and the search was slower.
+"""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -9,10 +15,14 @@ from ..problems.collocation import Collocation, Trial, factored
 from ..problems.equations import Equations
 from ..problems.packing import step_scales
 
-#: The curvature along a step is measured over this fraction of it. It is heeded up to the second fraction.
-_PROBE, _MOST_BEND = 0.1, 0.75
-_FIRST_DAMPING, _SLOW, _MOST_FAILURES = 0.01, 1e-3, 12
-CHORD, UP, DOWN, WD, MEAN, G = 8, 2.5, 0.6, 15.0, 0.01, 0.6
+#: The first damping, as a fraction of the aim's value; and its factors after a gain and after a failure.
+_FIRST_DAMPING, _EASED, _STIFFENED = 0.01, 0.6, 2.5
+#: A weight's natural step is this fraction of its size, or of a tenth of the usual size.
+_WEIGHT_STEP = 0.25
+#: A step is bent up to this often, or until it has gained this fraction of what was promised.
+_CORRECTIONS, _ENOUGH = 8, 0.7
+#: The search ends after three steps in a row that gain under this fraction.
+_SLOW, _MOST_FAILURES = 1e-3, 12
 
 
 def minimize(individual: Individual, problem: Equations, steps: int) -> None:
@@ -25,11 +35,12 @@ def minimize(individual: Individual, problem: Equations, steps: int) -> None:
             break
         matrix, gradient, jacobian = fit.model(individual.n_units)
         scales = step_scales(fit.units(start.parameters), individual.n_inputs)
-        weights = start.parameters[len(scales) :]
-        stiffness = np.r_[scales**-2, WD / (weights**2 + MEAN * np.mean(weights**2) + 1e-300)]
+        squares = start.parameters[len(scales) :] ** 2
+        stiffness = 1 / np.r_[scales**2, _WEIGHT_STEP**2 * (squares + squares.mean() / 100) + 1e-200]
         for _ in range(_MOST_FAILURES):
-            trial = _step(fit, factored(matrix, damping * stiffness), gradient, jacobian)
-            damping *= DOWN if trial.value < start.value else UP
+            with np.errstate(all="ignore"):
+                trial = _step(fit, factored(matrix, damping * stiffness), gradient, jacobian)
+            damping *= _EASED if trial.value < start.value else _STIFFENED
             if trial.value < start.value:
                 fit.accept(trial)
                 break
@@ -39,24 +50,25 @@ def minimize(individual: Individual, problem: Equations, steps: int) -> None:
 
 
 def _step(fit: Collocation, root: Floats, gradient: Floats, jacobian: Floats) -> Trial:
+    """For the Cholesky factor `root` of the damped matrix."""
     start, step = fit.current, -lapack.dpotrs(root, gradient, lower=True)[0]
-    best, moves = fit.trial(start.parameters + step), []
-    straight, ahead, trial = start.residuals + step @ jacobian, step, best
-    for _ in range(CHORD):
-        if not trial.value < np.inf or trial.value - 0.5 * straight @ straight < (1 - G) * (start.value - trial.value):
+    best, promised = fit.trial(start.parameters + step), start.residuals + step @ jacobian
+    steps, turns = np.empty((2, 0, len(step)))
+    for _ in range(_CORRECTIONS):
+        shortfall = 0.5 * (best.residuals @ best.residuals - promised @ promised)
+        if not shortfall < 1e100 or _ENOUGH * shortfall < (1 - _ENOUGH) * (start.value - best.value):
             break
-        turn = -lapack.dpotrs(root, jacobian @ (trial.residuals - straight), lower=True)[0]
-        moves.append((ahead, turn))
-        if AND and len(moves) > 1:
-            A, T = np.array(moves).transpose(1, 0, 2)
-            W = (T[:-1] - T[-1]) @ root
-            c = np.linalg.lstsq(W.T, -T[-1] @ root)[0]
-            ahead = ahead + turn + c @ ((A + T)[:-1] - (A + T)[-1])
-        else:
-            ahead = ahead + turn
-        trial = fit.trial(start.parameters + ahead)
-        if not trial.value < best.value:
+        turn = -lapack.dpotrs(root, jacobian @ (best.residuals - promised), lower=True)[0]
+        if not np.isfinite(turn).all():
+            break
+        mix = np.linalg.lstsq(((turns - turn) @ root).T, -turn @ root)[0]
+        ahead = step + turn
+        step, steps, turns = (
+            ahead + mix @ (steps - ahead),
+            np.vstack([steps, ahead]),
+            np.vstack([turns, turn]),
+        )
+        if not (trial := fit.trial(start.parameters + step)).value < best.value:
             break
         best = trial
     return best
-AND=1

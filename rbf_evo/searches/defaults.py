@@ -120,13 +120,11 @@ def for_objective(config: Config) -> Config:
 def for_least_squares(config: Config) -> Config:
     """Before `for_objective`."""
     config = with_refiner(config, "least_squares")
-    return config.settle(
-        depth=200,
-        selection="best",
-        mutation=_with_shares({"unchanged": 2, "add_unit": 3, "relocate_unit": 1})
-        if config.refine
-        else "auto",
-    )
+    if not config.refine:
+        return config
+    # Steep slopes would start a simulation far from any basin.
+    first = Operator("random_slopes", size=0.15)
+    return config.settle(depth=200, initializer=first, selection="best", mutation="add_unit")
 
 
 def for_equations(config: Config) -> Config:

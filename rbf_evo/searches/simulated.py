@@ -15,8 +15,8 @@ from ..settings.operator import BoundOperator, Operator
 from . import defaults
 from .limits import refuse_what_needs_rows
 
-#: Each parameter costs a Jacobian one call, so least squares starts with this many units.
-_FIRST_UNITS = 3
+#: Each parameter costs a Jacobian one call, so least squares starts with a few wide units.
+_FOR_LEAST_SQUARES: dict[str, Any] = {"first_units": 3, "width": 1.5}
 #: The first generation is a random search among linear networks. One call each finds a slope to climb
 #: on most plateaus.
 _FOUNDERS = 40
@@ -57,7 +57,7 @@ def prepare(objective: Objective, config: Config, seed: int, **data: Any) -> Sim
     kit = Simulation(
         scaling=objective.scaling,
         target=objective.target.bounded(*config.bounds or ()),
-        first_units=_FIRST_UNITS if objective.least_squares else None,
+        **(_FOR_LEAST_SQUARES if objective.least_squares else {}),
         min_units=config.unit_range[0],
         max_units=config.unit_range[1],
         norms=(config.norm,) if config.norm else NORMS[:2],

@@ -16,7 +16,7 @@ from .data_set import DataSet
 from .folder import Folder
 from .limits import Limits
 from .metrics import Metric
-from .notes import terms_of
+from .notes import shared_loss, terms_of
 from .runs import Contest
 from .schedule import naming, run_all
 from .simulation import Simulation
@@ -52,7 +52,8 @@ def compare(
     work (floating-point operations), generations, evaluations, max_time (seconds): each run stops at the
         first that is met. By default all get what the dearest config needs to give each operator its turns.
     test_share: of the rows, which all configs of one seed are tested on. With 0, the training rows are.
-    metric: what to rank by. `metric(y, predicted)` or, for an `Objective`, `metric(network)` is minimised.
+    metric: what to rank by; by default the error, or a `loss` or `fitness` that all configs share.
+        `metric(y, predicted)` or, for an `Objective`, `metric(network)` is minimised.
         A scikit-learn scorer, or its name, is maximised.
     task: "regression" or "classification", where neither y nor the configs tell.
     sample_weight (n,), groups (n,): as in `evolve`. They hold for the test rows too.
@@ -150,6 +151,7 @@ def _contest(
             raise ValueError("an Objective has no rows, so it takes no sample_weight or groups")
         posed = Simulation(problem, metric)
     elif isinstance(problem, tuple | list) and len(problem) == 2 and not isinstance(problem[0], Objective):
+        metric = metric or shared_loss([it for it in entrants.values() if isinstance(it, Config)])
         posed = DataSet.of(
             problem[0], problem[1], sample_weight, groups, next(iter(tasks), None), metric, test_share
         )

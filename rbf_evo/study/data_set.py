@@ -127,12 +127,16 @@ class DataSet:
         assert isinstance(search, SupervisedSearch)
         target, y = search.whole.target, np.asarray(self.y).reshape(len(self.y), -1)
         if target.labels is None:
-            Y = target.encode(y.astype(float))
+            Y = target.encode(values := y.astype(float))
         else:
             Y = (y == target.labels).astype(float)[:, -len(target.offset) :]
+            values = (y == target.labels).argmax(axis=1)[:, None].astype(float)
         weights = np.ones(len(y)) if self.weights is None else self.weights
         rows = Rows(
-            np.ascontiguousarray(individuals[0].numeric(self.X), float), np.ascontiguousarray(Y), weights
+            np.ascontiguousarray(individuals[0].numeric(self.X), float),
+            np.ascontiguousarray(Y),
+            weights,
+            values,
         )
         problem = replace(search.whole, rows=rows, validation=rows if search.validated else None)
         operators = search.operators["fitness"]

@@ -84,6 +84,15 @@ class Metric:
         return (-WORST if self.is_scorer else WORST) if value != value else bounded(float(value))
 
 
+def mean_loss(
+    loss: Callable[..., Any], largest: bool, y: Any, predicted: Any, sample_weight: Any = None
+) -> float:
+    """A config's loss as a metric: the mean over the rows, or the `largest`."""
+    with np.errstate(all="ignore"):
+        losses = np.reshape(loss(np.asarray(y, float), predicted), (len(y), -1))
+    return float(np.mean(losses.max(axis=0) if largest else np.average(losses, 0, sample_weight)))
+
+
 def bounded(value: float) -> float:
     """A finite number, so that quartiles and differences are defined."""
     return max(-WORST, value) if value < WORST else WORST

@@ -1,17 +1,20 @@
 """What a contest is ranked by, and what a reader of its table must be told."""
 
 import warnings
+from functools import partial
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..api.setup import make_search
-from ..settings.operator import BoundOperator
+from ..settings.config import Config
+from ..settings.losses import function_of
+from ..settings.operator import BoundOperator, Operator
 from . import baselines
 from .data_set import DataSet
 from .limits import Limits
-from .metrics import Measure
+from .metrics import Measure, Metric, mean_loss
 from .runs import Contest, Run
 from .schedule import naming
 
@@ -28,6 +31,22 @@ class Terms(NamedTuple):
     one_fitness: bool
     own_code: dict[str, list[str]]
     notes: list[str]
+
+
+def shared_loss(configs: list[Config]) -> Metric | None:
+    """The loss that is written in NumPy, if all these configs have the same and are judged by it."""
+    if not configs or not all(it.has_own_loss and not it.has_own_fitness for it in configs):
+        return None
+    functions = [Operator(function_of(it.loss)) for it in configs]
+    first, *others = (
+        (_essence(it.function), _essence(it.parameters), config.loss == "max")
+        for it, config in zip(functions, configs, strict=True)
+    )
+    if any(it != first for it in others):
+        return None
+    return Metric(
+        partial(mean_loss, function_of(configs[0].loss), configs[0].loss == "max"), configs[0].loss_name
+    )
 
 
 def terms_of(label: str, contest: Contest, seed: int, limits: Limits) -> Terms:
@@ -56,16 +75,22 @@ def terms_of(label: str, contest: Contest, seed: int, limits: Limits) -> Terms:
     if problem.metric:
         measure = Measure("metric", f"{cases} {problem.metric.name}", problem.metric.is_scorer)
     elif one_fitness and not estimators:
-        blind = on_rows and not any("problem" in it.wants for it in first)
+        blind = on_rows and not any(map(_names_rows, first))
         measure = Measure("fitness", "fitness" if blind else f"{cases} fitness" if first else error.name)
-        if problem.held_out and blind:
-            notes.append(
-                "The fitness does not name `problem`, so it was not given the test rows. If it holds "
-                "all of X itself, the searches have seen them."
-            )
     elif any(fitness.values()):
         cause = "A baseline has no fitness" if one_fitness else "The configs differ in their fitness"
         notes.append(f"{cause}, so the ranking is by the {error.name}. A `metric` ranks by anything else.")
+    elif any(it.has_own_loss for it in contest.configs.values()):
+        notes.append(
+            f"The configs differ in their loss, so the ranking is by the {error.name}. A `metric` ranks by anything else."
+        )
+    if on_rows and problem.held_out:
+        notes += [
+            f"The fitness of {name!r} does not name `X` and `y`, so it was not given the test rows. If it holds "
+            "all of X itself, the search has seen them."
+            for name, operators in fitness.items()
+            if not all(it.built_in or _names_rows(it) for it in operators)
+        ]
     if problem.weights is not None:
         notes += [
             f"{name!r} takes no weights, so it was fitted without them."
@@ -111,6 +136,10 @@ def on_power(blocks: int, kind: str, least: float) -> list[str]:
     return [f"With {blocks} {kind}{'s' * (blocks > 1)}, no p-value can be below {min(least, 1):.2g}."] * (
         least > 0.05
     )
+
+
+def _names_rows(fitness: BoundOperator) -> bool:
+    return bool({"problem", "X", "y"} & {*fitness.wants})
 
 
 def _is_deaps(operator: BoundOperator) -> bool:

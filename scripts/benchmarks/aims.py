@@ -72,7 +72,9 @@ def poisson(folder, name, seed):
     flags = flags.fillna(flags[: len(y)].median()).to_numpy()
     penalties = GridSearchCV(PoissonRegressor(max_iter=500), {"alpha": np.logspace(-3, 1, 5)})
     answers = [fit(X, y, "poisson", seed).predict(new)]
-    answers.append(make_pipeline(StandardScaler(), penalties).fit(flags[: len(y)], y).predict(flags[len(y) :]))
+    answers.append(
+        make_pipeline(StandardScaler(), penalties).fit(flags[: len(y)], y).predict(flags[len(y) :])
+    )
     answers.append(boosted(X, y, new, seed, loss="poisson"))
     return [mean_poisson_deviance(truth, it) for it in answers]
 

@@ -29,7 +29,9 @@ def airy():
 
 def heat():
     def solution(x):
-        return sum(np.exp(-0.1 * (k * np.pi) ** 2 * x[:, 1]) * np.sin(k * np.pi * x[:, 0]) / k for k in (1, 3, 4))
+        return sum(
+            np.exp(-0.1 * (k * np.pi) ** 2 * x[:, 1]) * np.sin(k * np.pi * x[:, 0]) / k for k in (1, 3, 4)
+        )
 
     box = [(0, 1), (0, 1)]
     starts = on_faces(box, solution, [(1, 0), (0, 0), (0, 1)])
@@ -44,7 +46,11 @@ def layer():
         return np.sin(np.pi * x[:, 1]) * (np.exp(slow * x[:, 0]) - np.exp(slow + fast * (x[:, 0] - 1)))
 
     box = [(0, 1), (0, 1)]
-    return box, solution, [(box, lambda du, d2u: du[:, 0] - np.einsum("nkk->n", d2u) / 40), *on_faces(box, solution)]
+    return (
+        box,
+        solution,
+        [(box, lambda du, d2u: du[:, 0] - np.einsum("nkk->n", d2u) / 40), *on_faces(box, solution)],
+    )
 
 
 def liouville():
@@ -53,14 +59,20 @@ def liouville():
         return np.log(8 * np.abs(1 + 0.3 * z) ** 2 / (1 + np.abs(z + 0.15 * z**2) ** 2) ** 2)
 
     box = [(0.2, 2), (0.2, 2)]
-    return box, solution, [(box, lambda u, d2u: np.einsum("nkk->n", d2u) + np.exp(u)), *on_faces(box, solution)]
+    return (
+        box,
+        solution,
+        [(box, lambda u, d2u: np.einsum("nkk->n", d2u) + np.exp(u)), *on_faces(box, solution)],
+    )
 
 
 def charges():
     """Laplace's equation in a cube, with two charges just outside."""
 
     def solution(x):
-        return sum(q / np.linalg.norm(x - at, axis=1) for q, at in ((1, [1.3, 0.4, 0.5]), (-2, [0.2, -0.4, 1.2])))
+        return sum(
+            q / np.linalg.norm(x - at, axis=1) for q, at in ((1, [1.3, 0.4, 0.5]), (-2, [0.2, -0.4, 1.2]))
+        )
 
     box = [(0, 1)] * 3
     return box, solution, [(box, lambda d2u: np.einsum("nkk->n", d2u) / 10), *on_faces(box, solution)]
@@ -75,8 +87,12 @@ def problems(folder):
 def one_run(folder, name, seed):
     box, solution, equations = problems(folder)[name]
     objective, config = Objective([Equation(*it) for it in equations], box), Config(units=(1, UNITS))
-    evolve(objective, config=Config(units=2, depth=1), generations=0, workers=1)  # Loads the compiled kernels.
-    ours, seconds = timed(lambda: evolve(objective, config=config, seed=seed, max_time=SECONDS, workers=1).best)
+    evolve(
+        objective, config=Config(units=2, depth=1), generations=0, workers=1
+    )  # Loads the compiled kernels.
+    ours, seconds = timed(
+        lambda: evolve(objective, config=config, seed=seed, max_time=SECONDS, workers=1).best
+    )
     peer = TanhNetwork(box, WIDTHS[len(box)], seed).solve(equations, seconds)
     X = np.random.default_rng(0).uniform(*np.transpose(box), (10_000, len(box)))
     return [np.linalg.norm(it.predict(X) - solution(X)) / np.linalg.norm(solution(X)) for it in (ours, peer)]
