@@ -31,6 +31,6 @@ def two_spirals():
 
 
 def free_unit_operators(stages=STAGES):
-    """The (stage, name) of each built-in, less those that take a kernel: see test_kriging.py."""
-    kriging = ("kriging", "likelihood", "add_ridge", "add_bump", "change_kernel")
-    return [(stage, name) for stage in stages for name in built_ins(stage) if name not in kriging]
+    """The (stage, name) of each built-in, less those that take a kernel or a vector of errors."""
+    others = ("kriging", "likelihood", "add_ridge", "add_bump", "change_kernel", "least_squares")
+    return [(stage, name) for stage in stages for name in built_ins(stage) if name not in others]

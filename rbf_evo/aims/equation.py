@@ -16,10 +16,10 @@ DERIVATIVES = ("u", "du", "d2u")
 class Equation:
     """`residual` is a NumPy function that gives (n,) or (n, k), row by row, and is to be zero `where`.
 
-    It names any of `x` (n, d), the raw rows, and `u`, `du` and `d2u`: what `predict`, `gradient` and `hessian`
-    give there. `where` is an array or a table of rows, which the residual always gets whole and in order; or
-    a box, as a list with a (low, high) for each input, in which the search draws its own. A pair of equal ends
-    makes that a face. The search minimises `weight` times the mean square.
+    It names any of `x` (n, d), the raw rows, and `u`, `du` and `d2u`: what `predict`, `gradient` and
+    `hessian` give there. `where` is an array or a table of rows, which the residual always gets whole and in
+    order; or a box, as a list with a (low, high) for each input, in which the search draws its own. A pair of
+    equal ends makes that a face. The search minimises `weight` times the mean square.
     """
 
     where: Any

@@ -27,9 +27,8 @@ _LEAST_BEND = 0.2
 _LEAST_ANSWER = 1e-14
 #: The least curvature of a row, as a fraction of the mean.
 _LEAST_CURVATURE = 1e-4
-#: The mean of this power of the errors stands for the largest, and smoothing lowers it towards 2. A higher one
-#: slows local search by more than it gains.
-_MOST_POWER = 8
+#: The means of these powers of the errors lead to the largest. A high one only takes short steps.
+_POWERS = 2, 4, 8, 16, 32
 _KNOTS, _SHIFTS = np.array([-1.0, 0, 1])[:, None, None], np.array([0.0, -1, 1, -2, 2, -3, 3])[:, None]
 _PROBES = np.array([0.0, -0.1, 0.1, -1, 1, -3, 3])[:, None, None]
 
@@ -181,13 +180,12 @@ class OwnLoss(Loss):
         return values, (slopes + t * bends) / step, bends / step**2
 
     def best_shift(self, outputs: Floats, reach: float, price: float = 0.0) -> Floats:
-        """What to add (m,) to the outputs (n, m), within about ± `reach`, if that takes more than the fraction
-        `price` off the excess."""
-        shift, before = np.zeros(self._least.shape[1]), None
+        """What to add (m,) to the outputs (n, m), within about ± `reach`, if that takes more than the
+        fraction `price` off the excess."""
+        shift, before = np.zeros(self._least.shape[1]), self._pooled(self._excess(outputs[None]))[0]
         for _ in range(3):
             trials = shift + reach / 3 * _SHIFTS
             totals = self._pooled(self._excess(outputs + trials[:, None]))
-            before = totals[0] if before is None else before
             shift, reach = np.choose(totals.argmin(axis=0), trials), reach / 4
         is_worth = (totals.min(axis=0) < (1 - price) * before) & (len(shift) == outputs.shape[1])
         return np.where(is_worth, shift, np.zeros(outputs.shape[1]))
@@ -201,13 +199,13 @@ class OwnLoss(Loss):
         return self.answers_for(self.outputs_for(answers) + shift) if shift.any() else answers
 
     def emphasis(self, outputs: Floats, noise: float) -> Floats:
-        """How much (n,) a miss of each of some outputs (n, m) costs, were they the truth. The mean is 1."""
-        answers = self.answers_for(outputs)
-        values = np.maximum(self.target.values(answers.copy()), -np.inf if self.floor is None else self.floor)
-        ideal = replace(self, rows=Rows(answers, answers, np.ones(len(answers)), values))
-        costs = np.nan_to_num(ideal._excess(outputs + self.step(noise**0.5) * _KNOTS[::2]), posinf=0)
-        costs = costs.sum(axis=(0, 2)).clip(0) + 1e-300
-        return (costs / costs.mean()).clip(1e-3)
+        """How much (k,) a miss of each of some outputs (k, m) costs: as much as at the row whose target is
+        next in size. The mean is 1."""
+        costs = np.nan_to_num(self._excess(self._aims + self.step(noise**0.5) * _KNOTS[::2]), posinf=0)
+        sizes = self._aims.sum(axis=1)
+        order = np.argsort(sizes, kind="stable")
+        found = np.interp(outputs.sum(axis=1), sizes[order], costs.sum(axis=(0, 2))[order]).clip(1e-300)
+        return (found / found.mean()).clip(1e-3)
 
     def score(self, outputs: Floats, Y: Floats, weights: Floats, scale: Floats) -> tuple[float, float]:
         loss = min(float(self._pooled(self._losses(self.outputs_for(outputs)[None])).mean()), WORST)
@@ -262,6 +260,8 @@ class OwnLoss(Loss):
 class LargestLoss(OwnLoss):
     """The largest error counts. Local search minimises the square of a high norm of the errors."""
 
+    power: float = _POWERS[1]
+
     def _pooled(self, losses: Floats) -> Floats:
         return losses.max(axis=1)
 
@@ -269,12 +269,15 @@ class LargestLoss(OwnLoss):
         return None
 
     def parameter(self, noise: float, smoothing: float) -> Any:
-        """How far the bias may move, the factor on the loss, and the power."""
-        return noise**0.5, 1.0, 2 + (_MOST_POWER - 2) / smoothing
+        return noise**0.5, 1.0
+
+    @cached_property
+    def stages(self) -> list[Self]:
+        return [replace(self, power=it) for it in _POWERS]
 
     def model(self, parameter: Any, outputs: Floats, rows: Any) -> tuple[float, Floats, Floats]:
         misses, weights = outputs - self.rows.Y, np.full(len(outputs), 1 / len(outputs))
-        power = parameter[2]
+        power = self.power
         largest = np.abs(misses).max(axis=0) + 1e-100
         norms = largest * (weights @ np.abs(misses / largest) ** power + 1e-300) ** (1 / power) + 1e-100
         pulls = weights[:, None] * np.abs(misses / norms) ** (power - 2)
@@ -282,7 +285,7 @@ class LargestLoss(OwnLoss):
         return 0.5 * float(norms @ norms), pulls * misses, curvatures
 
     def deviance(self, outputs: Floats, Y: Floats, weights: Floats) -> tuple[float, Floats]:
-        value, slopes, _ = self.model(self.parameter(1, 1), outputs, None)
+        value, slopes, _ = self.stages[-1].model(None, outputs, None)
         return 0.5 * np.log(value), 0.5 * slopes / value
 
     def noise(self, outputs: Floats, Y: Floats, weights: Floats) -> float:

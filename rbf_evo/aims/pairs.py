@@ -23,9 +23,9 @@ _FALL_WEIGHT = 3.0
 
 
 class Pairs(NamedTuple):
-    """The answers at the raw rows `ahead` (k, d) less those at `behind` are `wanted` (k, m), or anything where
-    that is NaN, or at least that if `one_sided` (k,). They have the `weights` (k,) of a squared error, and
-    lie near the scaled targets `Y` (k, m)."""
+    """The answers at the raw rows `ahead` (k, d) less those at `behind` are `wanted` (k, m), or anything
+    where that is NaN, or at least that if `one_sided` (k,). They have the `weights` (k,) of a squared error,
+    and lie near the scaled targets `Y` (k, m)."""
 
     ahead: Floats
     behind: Floats

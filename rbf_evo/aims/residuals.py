@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 
@@ -49,6 +50,8 @@ class Place:
                 cells = np.array(where, float)
                 if isinstance(where, list | tuple) and cells.shape == (d, 2):
                     return cls._of_box(finite_floats(cells, "it").T)
+                if cells.shape[1:] == (2,) and isinstance(where, list) and isinstance(where[0], tuple):
+                    raise ValueError(f"it has {len(cells)}")
             cells = finite_floats(as_rows(cells[:, None] if cells.ndim == d == 1 else cells, d), "it")
         except (TypeError, ValueError) as error:
             raise ValueError(
@@ -67,6 +70,10 @@ class Place:
     @property
     def dimensions(self) -> int:
         return 0 if self.box is None else int(np.count_nonzero(self.box[0] < self.box[1]))
+
+    @property
+    def checksum(self) -> int:
+        return crc32(np.asarray(self.box if self.rows is None else self.rows).tobytes())
 
     def draw(self, seed: int) -> Floats:
         """The rows, or points (n, d) of the box. Any first few of those are evenly spread too."""

@@ -38,7 +38,9 @@ _DATA_KEYS: dict[str, tuple[Any, str]] = {
 }
 _RUN_KEYS: dict[str, tuple[Any, str]] = {
     **dict.fromkeys(["seed", "generations", "evaluations", "max_time", "target_error"], _NUMBER),
-    **dict.fromkeys(["objective", "checkpoint", "callbacks", "stats", "initial"], _TEXT),
+    **dict.fromkeys(
+        ["objective", "equations", "gradients", "checkpoint", "callbacks", "stats", "initial"], _TEXT
+    ),
     "workers": (int | str, 'a number of threads, "processes:N" or a Dask scheduler\'s address'),
     "progress": _SWITCH,
 }
@@ -96,8 +98,8 @@ class Settings:
             raise ValueError('give X and y, or an Objective; or set objective = "module:name"')
         callbacks = [*map(_callback, self.run.get("callbacks", ())), *arguments.pop("callbacks", ())]
         initial = [load(path) for path in self.run.get("initial", ())]
-        stats = resolve_name(self.run["stats"]) if "stats" in self.run else None
-        arguments = {"config": self.config, **run, "initial": initial, "stats": stats, **arguments}
+        run |= {key: resolve_name(run[key]) for key in ("stats", "equations", "gradients") if key in run}
+        arguments = {"config": self.config, **run, "initial": initial, **arguments}
         arguments["callbacks"] = callbacks
         return evolve(X, y, **arguments)
 
@@ -200,7 +202,9 @@ def _seen_from(folder: str | os.PathLike[str], path: str) -> str:
 
 def _modules(values: dict[str, Any]) -> Iterator[str]:
     """The module of each "module:function"."""
-    for setting in map(values.get, [*STAGES, "loss", "callbacks", "stats", "objective"]):
+    for setting in map(
+        values.get, [*STAGES, "loss", "callbacks", "stats", "objective", "equations", "gradients"]
+    ):
         for item in setting if isinstance(setting, list) else [setting]:
             name = item.get("name") if isinstance(item, dict) else item
             if isinstance(name, str) and ":" in name:

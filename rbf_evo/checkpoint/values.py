@@ -174,7 +174,7 @@ class Reader:
         vars(made).update(attributes)
         if kind is Individual:
             made.check_shapes()  # Kernels trust them.
-        return replace(made) if kind is Target else made  # That fills in the bounds that it lacks.
+        return replace(made) if isinstance(made, Target) else made  # That fills in any bound that it lacks.
 
 
 def _attributes(value: Any) -> dict[str, Any]:

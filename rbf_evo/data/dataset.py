@@ -43,7 +43,8 @@ class Rows:
 
     def __getitem__(self, which: Any) -> "Rows":
         parts: list[Any] = [self.X, self.Y, self.weights, self.values, self.slopes]
-        return Rows(*(it if it is None else it[which] for it in parts))
+        parts = [it if it is None else it[which] for it in parts]
+        return Rows(*parts)
 
     @property
     def raw(self) -> Floats:
@@ -226,7 +227,7 @@ def _slopes(
     """(n, m, d) for all rows, from the caller's for those that are not `held_out`."""
     if labels is not None:
         raise ValueError("gradients are for regression, and this is classification")
-    n, m = np.count_nonzero(~held_out), Y.shape[1]
+    n, m = int(np.count_nonzero(~held_out)), Y.shape[1]
     given = np.asarray(as_array(gradients, "gradients"), float)
     if given.shape not in [(n, m, d), *[(n, d)] * (m == 1), *[(n,)] * (m == d == 1)]:
         raise ValueError(

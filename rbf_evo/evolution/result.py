@@ -20,8 +20,8 @@ _REASONS = {
 
 
 class FrontRow(NamedTuple):
-    """Errors are RMSEs in the target's units, misclassification rates or the values of a `loss` that is written in
-    NumPy, and None where there are no such rows.
+    """Errors are RMSEs in the target's units, misclassification rates or the values of a `loss` that is
+    written in NumPy, and None where there are no such rows.
 
     `fitness` is the objectives, with the size as the second if there is only one. Like the
     `validation_error`, it belongs to the candidates that the network was made from. The search

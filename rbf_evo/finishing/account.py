@@ -91,11 +91,11 @@ class Account:
         if not self.is_forecast:
             return "No rows were held out, so these figures say nothing of new rows."
         error, _, log_loss = self.network
-        if self.losses:
-            return f"Expect a {self.loss_name} of about {figure(float(f'{self.losses[0]:.3g}'))} on new rows like these."
         if log_loss is not None:
             return f"Expect an error rate of about {error:.3g} and a log loss of {log_loss:.3g} on new rows."
-        return f"Expect an RMSE of about {figure(float(f'{error:.3g}'))} on new rows like these."
+        name, error = (self.loss_name, self.losses[0]) if self.losses else ("RMSE", error)
+        article = "an" if name[0] in "aeiouR" else "a"
+        return f"Expect {article} {name} of about {figure(float(f'{error:.3g}'))} on new rows like these."
 
     def lines(self, most: int) -> list[list[str]]:
         """A table with a header. Of more than `most` outputs or classes, it has the worst."""

@@ -54,7 +54,7 @@ def distil(
     emphasis = np.ones(len(X))
     if problem.is_classification:  # A logit matters most where the class is in doubt.
         emphasis = 1.05 - probabilities(answers).max(axis=1)
-    own = problem.loss_of(teachers[0])
+    own = problem.loss_of(teachers[0]).on(problem.rows)
     if isinstance(own, OwnLoss):  # Before its link, and by what a miss would cost.
         answers = own.outputs_for(answers)
         answers[n:] = answers[n:].clip(answers[:n].min(axis=0) - np.ptp(answers[:n], axis=0) * _REACH)

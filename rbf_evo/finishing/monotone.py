@@ -1,16 +1,17 @@
 """Making a finished network monotone everywhere.
 
-Local search has punished falls at a sample of places. Here a search for the steepest fall takes turns with the
-least change of the output weights that ends all falls found so far.
+Local search has punished falls at a sample of places. Here a search for the steepest fall takes turns with
+the least change of the output weights that ends all falls found so far.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from ..aims.pairs import mixed_places
-from ..data.dataset import Rows, thinned
+from ..data.dataset import Indices, Rows, thinned
 from ..kernels.compile import Floats
 from ..model.network import RBFNetwork
 
@@ -34,7 +35,7 @@ def make_monotone(network: RBFNetwork, monotone: dict[int, int], rows: Rows) -> 
     box = _Box(network, monotone, ends, np.ptp(rows.Y, axis=0).clip(1e-300))
     X = rows.X[thinned(np.arange(len(rows)), _ROWS)]
     basis, start = network.basis(X)[0], np.vstack([network.weights, network.linear, network.bias])
-    root = np.linalg.cholesky(basis.T @ basis / len(X) + _RIDGE * np.eye(len(start)))
+    root: Any = np.linalg.cholesky(basis.T @ basis / len(X) + _RIDGE * np.eye(len(start)))
     rises, quiet = np.empty((0, len(start))), 0
     for _ in range(_ROUNDS):
         places, ways, falls = box.steepest_falls(X, rng)
@@ -73,7 +74,7 @@ class _Box:
         self.sizes = high - self.low
         self.codes = {k: len(self.scaling.warps[k].heights) for k in self.scaling.warps.coded_inputs.tolist()}
 
-    def pairs(self, places: Floats, ways: Floats) -> list[Floats]:
+    def pairs(self, places: Floats, ways: Indices) -> list[Floats]:
         """Raw rows (q, d) just ahead of and just behind each place."""
         moves = np.zeros(places.shape)
         moves[np.arange(len(places)), self.inputs[ways]] = _RISE / 2 * self.signs[ways]
@@ -83,13 +84,13 @@ class _Box:
                 rows[:, k] = np.minimum(np.floor(places[:, k] * count), count - 1)
         return pairs
 
-    def falls(self, places: Floats, ways: Floats) -> Floats:
+    def falls(self, places: Floats, ways: Indices) -> Floats:
         """The steepest fall (q,) of any output, as a fraction of its range for the box's length."""
         network = self.network
         ahead, behind = (network.target.unbent(network.outputs(it)) for it in self.pairs(places, ways))
         return ((behind - ahead) / self.ranges).max(axis=1) / _RISE
 
-    def steepest_falls(self, X: Floats, rng: Generator) -> tuple[Floats, Floats, Floats]:
+    def steepest_falls(self, X: Floats, rng: Generator) -> tuple[Floats, Indices, Floats]:
         """Some places (q, d) with their ways and falls (q,), after a search from near the raw rows X, from
         the centres and from anywhere."""
         near = self.scaling.apply(mixed_places(X, self.scaling, _PLACES // 2, rng))[1]
@@ -100,7 +101,7 @@ class _Box:
         places = (np.vstack([near, centers]) - self.low) / np.where(self.sizes, self.sizes, 1)
         places = np.vstack([places, rng.uniform(-0.1, 1.1, (_PLACES // 3, X.shape[1]))]).clip(0, 1)
         places[:, [*self.codes]] = rng.random((len(places), len(self.codes)))
-        ways: Floats = rng.integers(len(self.inputs), size=len(places))  # type: ignore[assignment]
+        ways = rng.integers(len(self.inputs), size=len(places))
         falls = self.falls(places, ways)
         # The worst of each batch, for the very worst may all lie in one valley.
         worst = falls.reshape(-1, _CLIMBERS).argmax(axis=0) * _CLIMBERS + np.arange(_CLIMBERS)
@@ -112,7 +113,7 @@ class _Box:
             places, falls = np.where((found > falls)[:, None], trials, places), np.maximum(found, falls)
         return np.vstack([starts[0], places]), np.r_[ways, ways], np.r_[starts[2], falls]
 
-    def tilt(self, places: Floats, ways: Floats) -> None:
+    def tilt(self, places: Floats, ways: Indices) -> None:
         """The last resort: add to the linear term twice what ends the falls at these places."""
         (ahead, higher), (behind, lower) = map(self.network.basis, self.pairs(places, ways))
         steps = np.abs(ahead - behind)[np.arange(len(ways)), self.network.n_units + self.inputs[ways]]

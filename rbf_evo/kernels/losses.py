@@ -92,6 +92,11 @@ class Loss:
         """The loss for these `Rows`. Ask for it first, as some need more of them than `Y`."""
         return self
 
+    @property
+    def stages(self) -> list[Self]:
+        """The losses that one local search minimises in turn, to reach this one's least."""
+        return [self]
+
     def model(self, parameter: Any, outputs: Floats, rows: Any) -> tuple[float, Floats, Floats]:
         """The mean loss at outputs (n, m) before any link, its slopes (n, m) and its curvatures (n,)."""
         slopes, extra = np.empty(outputs.shape[::-1]), np.empty((3, len(outputs)))

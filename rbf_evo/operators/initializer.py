@@ -145,7 +145,8 @@ def kriging(*, problem: Problem, slot: int) -> Individual:
 
 
 def random_slopes(*, rng: Generator, problem: Kit, size: float = 1.4) -> Individual:
-    """A random linear function of about that `size`. Its units have no weight, and move to where it is first asked."""
+    """A random linear function of about that `size`. Its units have no weight, and move to where it is
+    first asked."""
     units, d = problem.ample_units, problem.X.shape[1]
     individual = problem.new_individual(problem.some_places(units, rng), WIDTH * d**0.5)
     size = size * rng.lognormal() / d**0.5  # Scattered, as the cost's own scale is not known.

@@ -119,7 +119,7 @@ class Collocation:
                 break
 
     def model(self, moving: int) -> tuple[Floats, Floats, Floats]:
-        """At `current`, by the parameters of the first `moving` units and all weights (size,): the Gauss-Newton
+        """At `current`, by the first `moving` units' parameters and all weights (size,): the Gauss-Newton
         matrix, the gradient, and the residuals' Jacobian (size, N)."""
         jacobian = self._jacobian(self.current.parameters, moving)
         matrix, gradient = gram(jacobian), jacobian @ self.current.residuals
@@ -181,7 +181,7 @@ class Collocation:
     def _units(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The centres (h, d) and the symmetric factors (h, d, d)."""
         d = self.individual.n_inputs
-        centers, shapes = np.split(self.units(parameters), [d], axis=1)
+        centers, shapes = self.units(parameters)[:, :d], self.units(parameters)[:, d:]
         return centers, symmetric(shapes, d) if shapes.shape[1] > d else shapes[:, None] * np.eye(d)
 
     def _weights(self, parameters: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -104,7 +105,8 @@ class Equations(Kit):
         )
         left = np.column_stack([matrix[np.ix_(new, new)], gradient[new]]) - shared[:, :-1].T @ shared
         left[:, :-1] += np.diag(_ROUNDING * matrix.diagonal()[new] + 1e-200)
-        own, chosen = np.arange(len(new)).reshape(-1, m), []
+        own = np.arange(len(new)).reshape(-1, m)
+        chosen: list[int] = []
         for _ in range(count):
             waiting = np.setdiff1d(np.arange(len(own)), chosen)
             chosen.append(waiting[_quadratic(left[:, :-1], left[:, -1], own[waiting]).argmax()])
@@ -160,7 +162,7 @@ class RowsAndEquations(Equations, Problem):
         return (len(self.rows) + 8 * size) * size**2 / 2 + 1e6
 
 
-def _quadratic(matrix: Floats, vector: Floats, blocks: Floats) -> Floats:
+def _quadratic(matrix: Floats, vector: Floats, blocks: Any) -> Floats:
     """vᵀ M⁻¹ v (b,) for the parts of a vector and a matrix at each of the blocks of places (b, m)."""
-    parts, squares = vector[blocks, None], matrix[blocks[:, :, None], blocks[:, None]]  # type: ignore[index]
+    parts, squares = vector[blocks, None], matrix[blocks[:, :, None], blocks[:, None]]
     return np.nan_to_num((parts.mT @ np.linalg.pinv(squares, hermitian=True) @ parts).ravel())

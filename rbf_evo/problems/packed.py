@@ -11,6 +11,7 @@ from ..kernels import warping
 from ..kernels.activations import CODES
 from ..kernels.compile import Floats
 from ..kernels.jets import triangle
+from ..kernels.losses import Loss
 from ..kernels.memory import Tiles, aligned_copy
 from ..kernels.objective import (
     evaluate,
@@ -38,17 +39,22 @@ class Packed:
     """The kernels' `objective`, and the individual's `parameters` as one vector, to be stored back.
 
     Inputs that the individual does not use are left out, unless `every_input`. Its warps are among
-    the parameters if `learn_warps`, and otherwise stay as they are.
+    the parameters if `learn_warps`, and otherwise stay as they are. A `stage` stands in for its loss.
     """
 
     def __init__(
-        self, problem: Training, individual: Individual, learn_warps: bool = False, every_input: bool = False
+        self,
+        problem: Training,
+        individual: Individual,
+        learn_warps: bool = False,
+        every_input: bool = False,
+        stage: Loss | None = None,
     ) -> None:
         individual.check_shapes()
         if individual.linear.shape != (problem.rows.X.shape[1], problem.rows.Y.shape[1]):
             raise ValueError(f"{individual!r} does not have the inputs and outputs of this problem")
         self.problem, self.individual = problem, individual
-        self.loss = problem.loss_of(individual).on(problem.rows)
+        self.loss = (stage or problem.loss_of(individual)).on(problem.rows)
         self.is_quadratic = self.loss.is_quadratic and not problem.pairs
         self.used = np.arange(individual.n_inputs) if every_input else individual.used_inputs
         units, shrinkage = pack_units(individual, self.used), individual.shrinkage
@@ -77,8 +83,8 @@ class Packed:
             ridge += 1e-6 / problem.evidence  # Or the logits of separable classes would have no bound.
         prior = strength * unit_prior(shrinkage, d, units.shape[1])
         self.objective = make_objective(
-            tiles, CODES[individual.activation], self.loss.code, parameter if self.loss.is_compiled else 0, ridge, prior,
-            strength * shrinkage.selection, goal, learner,
+            tiles, CODES[individual.activation], self.loss.code, parameter if self.loss.is_compiled else 0,
+            ridge, prior, strength * shrinkage.selection, goal, learner,
         )  # fmt: skip
         self._callback = None
         if problem.pairs or not self.loss.is_compiled:

@@ -253,7 +253,7 @@ class Problem(Training):
         return self.score_of(self.held_outputs(individual), self.validation or self.rows)
 
     @cached_property
-    def for_local_search(self) -> Self:  # type: ignore[override]
+    def for_local_search(self) -> Self:
         return self.with_settings(validation=self.rows, guide=None) if self.validation else self
 
     def judged_rows(self, weighted: bool) -> dict[str, Any]:

@@ -5,6 +5,7 @@ The functions named here are the built-in refiners.
 
 from .momentum import descent as descent
 from .on_errors import least_squares as least_squares
+from .optimizers import checked_gradient as checked_gradient
 from .optimizers import gradient as gradient
 from .optimizers import lbfgs as lbfgs
 from .optimizers import levenberg_marquardt as levenberg_marquardt

@@ -1,9 +1,9 @@
 """Levenberg-Marquardt on equations.
 
 The Gauss-Newton matrix is dear, and its straight step soon leaves a curved valley. So each step is bent, with
-the same factor, until the residuals there are what the linear model promised. The first correction is geodesic
-acceleration, and Anderson's method speeds up the rest. The weights are damped like the units: solved afresh at
-each trial, they grew huge and the search was slower.
+the same factor, until the residuals there are what the linear model promised. The first correction is
+geodesic acceleration, and Anderson's method speeds up the rest. The weights are damped like the units: solved
+afresh at each trial, they grew huge and the search was slower.
 """
 
 import numpy as np

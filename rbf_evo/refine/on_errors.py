@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt on a cost that gives a vector of errors, whose Jacobian takes a call for each column."""
+"""Levenberg-Marquardt on a cost that gives a vector of errors. Each column of its Jacobian takes a call."""
 
 from collections.abc import Callable
 from copy import copy
@@ -80,14 +80,14 @@ def _descend(
         if gain > 0:
             proven = max(radius, proven / 2) if place.any() else radius
             place, errors = place + step, trial
-        failures += place.any() and gain < _GAIN * value
+        failures += bool(place.any() and gain < _GAIN * value)
         if failures == _FAILURES or radius < _LEAST_RADIUS:
             break
     return place, errors, proven if place.any() else radius
 
 
 def _axes(individual: Individual, problem: Kit) -> Floats:
-    """Orthogonal changes (k, size) of the vector that move the outputs where the cost asks, strongest first."""
+    """Orthogonal changes (k, size) of the vector that move the outputs at the places, strongest first."""
     places, vector = problem.places(individual), individual.to_vector()
     clones = [copy(individual) for _ in vector]
     set_vectors(clones, vector + _NUDGE * np.eye(len(vector)), None)

@@ -1,6 +1,9 @@
 """Gradient refinement of all parameters, with the output weights solved at every step."""
 
 from collections.abc import Callable
+from copy import deepcopy
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -42,6 +45,18 @@ def gradient(
         return problem.loss.suits_newton and close and marquardt.step_work(objective) < affordable
 
     return _optimize(individual, problem, depth, pays)
+
+
+def checked_gradient(
+    individual: Individual, *, problem: Problem | Equations, fitness: Any
+) -> tuple[Individual]:
+    """`gradient`, which is taken back unless the fitness gains by it. That takes two calls."""
+    if fitness.left < 2:
+        return (individual,)
+    (trial,) = gradient(deepcopy(individual), problem=problem)
+    before, after = fitness.each([individual, trial])
+    individual.work = trial.work
+    return (trial if after < before else individual,)
 
 
 def lbfgs(individual: Individual, *, problem: Problem, depth: int | None = None) -> tuple[Individual]:
@@ -91,10 +106,10 @@ def _optimize(
     # The prior follows the noise, so a long search goes in legs with a fresh estimate for each.
     legs = -(-depth // _between(_LEG, 1.0 if problem.loss.uses_noise else problem.prior_strength))
     depth_per_step = _between(_DEPTH_PER_STEP, problem.prior_strength)
-    for _ in range(legs):
-        fit = Packed(problem, individual, learn_warps=True)
+    for stage, _ in product(problem.loss_of(individual).stages, range(legs)):
+        fit = Packed(problem, individual, learn_warps=True, stage=stage)
         if newton := second_order(fit.objective):  # Its matrix leaves out the warps.
-            fit = Packed(problem, individual) if fit.warps else fit
+            fit = Packed(problem, individual, stage=stage) if fit.warps else fit
         value, slopes = fit.solve_weights()
         start = fit.objective, fit.parameters, value, slopes, fit.step_scales()
         if newton:

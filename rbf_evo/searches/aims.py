@@ -42,12 +42,10 @@ def target_for(config: Config, data: Dataset, loss: losses.Loss) -> Target:
     if config.bounds and data.target.labels is not None:
         raise ValueError("bounds are for regression, and this is classification")
     target = data.target.bounded(*config.bounds or ())
-    if config.bounds and (target.within_bounds(data.rows.Y) != data.rows.Y).all(axis=0).any():
-        values = data.rows.raw
-        if not np.isin(values, config.bounds).any():
-            raise ValueError(
-                f"no target lies within bounds={config.bounds}: they run from {values.min():g} to {values.max():g}"
-            )
+    least, most = data.rows.raw.min(axis=0), data.rows.raw.max(axis=0)
+    if (outside := (least > target.ceiling) | (most < target.floor)).any():
+        k = outside.argmax()
+        raise ValueError(f"bounds={config.bounds} leave out every target, from {least[k]:g} to {most[k]:g}")
     if isinstance(loss, OwnLoss) and loss.floor is not None:
         return target.bounded(loss.floor.clip(target.floor, target.ceiling), target.ceiling)
     return target

@@ -18,21 +18,23 @@ def before_reading(config: Config) -> Config:
     as_given = config.scaling == "standard" or (config.validation == 0 and config.regularization == 0)
     # A user's fitness may have judged the units past the rows too.
     extrapolation = "units" if (as_given or config.has_own_fitness) and not config.monotone else "trend"
-    config = with_refiner(config.settle(set_aside=not as_given, extrapolation=extrapolation), "gradient")
+    config = with_refiner(
+        config.settle(set_aside=not as_given, extrapolation=extrapolation), "gradient", "checked_gradient"
+    )
     # Any last fit would be to another aim, or by other means.
     return config.settle(finish="best") if config.has_own_fitness or not config.refine else config
 
 
-def with_refiner(config: Config, usual: str) -> Config:
-    """An open `refine` serves the fitness. The `usual` one follows the loss, so it can serve only the built-in
-    kinds. Any other is climbed by an evolution strategy, which takes many calls, and goes on in the children."""
-    if all(it.name in built_ins("fitness") for it in config.fitness):
+def with_refiner(config: Config, usual: str, *guesses: str) -> Config:
+    """An open `refine` serves the fitness. The `usual` one follows the loss, and so serves the built-in kinds.
+
+    Any other is climbed by an evolution strategy, after any refiners that make `guesses` and check them. That
+    takes many calls, and goes on in the children.
+    """
+    if config.refine != "auto" or all(it.name in built_ins("fitness") for it in config.fitness):
         return config.settle(refine=usual)
-    if config.refine != "auto":
-        return config
-    return config.settle(
-        refine="evolution_strategy", depth=96, rounds=1, mutation=_climbing_mutations(config)
-    )
+    config = config.replace(refine=[*guesses, "evolution_strategy"])
+    return config.settle(depth=96, rounds=1, mutation=_climbing_mutations(config))
 
 
 def beside_equations(config: Config) -> Config:
@@ -128,7 +130,7 @@ def for_least_squares(config: Config) -> Config:
 
 
 def for_equations(config: Config) -> Config:
-    config = with_refiner(config, "levenberg_marquardt").settle(units=config.unit_range)
+    config = with_refiner(config, "levenberg_marquardt", "checked_gradient").settle(units=config.unit_range)
     # One line that grows beats many that are shuffled. At the largest size, `add_unit` replaces units.
     return config.settle(
         population=4,

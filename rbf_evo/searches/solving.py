@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
-from zlib import crc32
 
 from ..aims.equation import Equation
 from ..aims.residuals import Place, Residuals
@@ -86,7 +85,6 @@ def residuals_of(
 def identity_of(equations: Sequence[Residuals]) -> dict[str, Any]:
     """See `Search.identity`."""
     plain = [
-        f"{len(it.pool.X)} points with the checksum {crc32(it.pool.X.tobytes()):x} and the weight {it.equation.weight}"
-        for it in equations
+        f"weight {it.equation.weight} on points with the checksum {it.place.checksum}" for it in equations
     ]
     return {"equations": plain} | {it.name: it.equation.residual for it in equations}

@@ -101,7 +101,7 @@ class SupervisedSearch(Search):
             return finalist._replace(network=here.run(refined, [task])[0])
 
     def extrapolated(self, network: RBFNetwork, error: float | None = None) -> RBFNetwork:
-        """A finished network with its behaviour past the rows. `error` is its validation RMSE or error rate."""
+        """A finished network, monotone and with its trends. `error` is its validation RMSE or error rate."""
         if self.config.extrapolation == "trend":
             self._extrapolator.apply(network, error)
         if self.whole.monotone:

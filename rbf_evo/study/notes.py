@@ -82,12 +82,13 @@ def terms_of(label: str, contest: Contest, seed: int, limits: Limits) -> Terms:
         notes.append(f"{cause}, so the ranking is by the {error.name}. A `metric` ranks by anything else.")
     elif any(it.has_own_loss for it in contest.configs.values()):
         notes.append(
-            f"The configs differ in their loss, so the ranking is by the {error.name}. A `metric` ranks by anything else."
+            f"The configs differ in their loss, so the ranking is by the {error.name}. "
+            "A `metric` ranks by anything else."
         )
     if on_rows and problem.held_out:
         notes += [
-            f"The fitness of {name!r} does not name `X` and `y`, so it was not given the test rows. If it holds "
-            "all of X itself, the search has seen them."
+            f"The fitness of {name!r} does not name `X` and `y`, so it was not given the test rows. "
+            "If it holds all of X itself, the search has seen them."
             for name, operators in fitness.items()
             if not all(it.built_in or _names_rows(it) for it in operators)
         ]

@@ -33,8 +33,10 @@ def test_a_model_answers_as_it_did_and_is_saved_as_it_was(name, tmp_path):
     for key, values in EXPECTED["answers"][name].items():
         np.testing.assert_allclose(found[key], values, rtol=1e-5, atol=1e-8, err_msg=key)
     model.save(tmp_path / "again.json")
-    saved = (json.loads(it.read_text()) for it in (tmp_path / "again.json", old.FOLDER / f"{name}.json"))
-    assert next(saved) == next(saved)
+    new, was = (json.loads(it.read_text()) for it in (tmp_path / "again.json", old.FOLDER / f"{name}.json"))
+    for network in new.get("members", [new]):
+        assert set(network["target"].pop("ceiling")) == {np.finfo(float).max}
+    assert new == was | {"version": 3, "checksum": new["checksum"]}
 
 
 @pytest.mark.parametrize("name", RUNS)

@@ -262,3 +262,18 @@ def test_without_matplotlib_the_report_says_how_to_get_pictures(command, monkeyp
     assert ".[plot]" in err
     assert ".[plot]" in page
     assert "<img" not in page
+
+
+def test_a_loss_and_constraints_come_from_the_command_line_and_the_config(houses, command):
+    Path("my_ops.py").write_text("def upper(y, p):\n    return (y - p) * (0.9 - (y < p))\n")
+    Path("aim.toml").write_text(
+        Path("small.toml").read_text() + "monotone = {area = 1}\nbounds = [150, inf]\n"
+    )
+    first = command(
+        "fit houses.csv --target price --config aim.toml --loss my_ops:upper --seed 0 --out run --no-pictures"
+    )
+    assert first.status == 0 and "validation upper loss" in first.out
+    command("fit houses.csv --config run/config.toml --out again --no-pictures")
+    assert same_model("run", "again")
+    answers = rbf_evo.load("run/model.json").predict(houses)
+    assert answers.min() == 150 and np.mean(houses["price"] < answers) > 0.8

@@ -110,7 +110,7 @@ def test_own_validation_rows_are_the_ones_scored(wave):
     evolve(
         X[:100],
         y[:100],
-        QUICK.replace(validation=None, fitness=fitness),
+        QUICK.replace(validation=None, fitness=fitness, refine="gradient"),
         validation_data=(X[100:], y[100:]),
         generations=0,
     )

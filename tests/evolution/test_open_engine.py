@@ -28,7 +28,8 @@ def wrapped(stage, operator):
 def test_a_wrapped_built_in_gives_the_same_bits(wave, stage, config):
     plain = evolve(*wave, config, seed=0, generations=2)
     wrappers = {stage: [wrapped(stage, operator) for operator in getattr(plain.config, stage)]}
-    again = evolve(*wave, config.replace(**{"finish": plain.config.finish} | wrappers), seed=0, generations=2)
+    settled = {"finish": plain.config.finish, "refine": plain.config.refine}
+    again = evolve(*wave, config.replace(**settled | wrappers), seed=0, generations=2)
     assert bits(again)[:3] == bits(plain)[:3]
     assert all(it.name.endswith("wrapper") for it in getattr(again.config, stage))
 
@@ -103,7 +104,7 @@ def test_the_front_is_every_non_dominated_tuple_and_survives_a_checkpoint(wave, 
         everyone.add(values)
         return values
 
-    config = EXACT.replace(fitness=three, survival=tools.selNSGA2)
+    config = EXACT.replace(fitness=three, refine="gradient", survival=tools.selNSGA2)
     result = evolve(*wave, config, seed=0, generations=6)
     expected = {a for a in everyone if not any(b != a and all(np.less_equal(b, a)) for b in everyone)}
     assert {row.fitness for row in result.rows} == expected

@@ -27,7 +27,7 @@ def test_a_candidates_fitness_is_the_mean_over_its_folds():
         values.append(problem.score(individual).loss)
         return values[-1]
 
-    config = QUICK.replace(fitness=fitness, validation=3, population=1)
+    config = QUICK.replace(fitness=fitness, refine="gradient", validation=3, population=1)
     result = evolve(X, y, config, seed=0, generations=0, workers=1)
     assert len(set(values)) == 3
     assert result.logbook[0]["best"] == pytest.approx(np.mean(values))
