@@ -76,6 +76,9 @@ class OwnLoss(Loss):
         everywhere = self.rows.raw, np.broadcast_to(offset, self.rows.raw.shape)
         check_rowwise(self.label, self.raw_losses, everywhere, everywhere)
         self.raw_losses(y[: len(y) // 2 + 1], start[: len(y) // 2 + 1])
+        totals = [self.raw_losses(y, start + it * scale).mean() for it in (-1e6, -1e3, 0, 1e3, 1e6)]
+        if totals[0] < totals[1] < totals[2] or totals[4] < totals[3] < totals[2]:
+            raise ValueError(f"{self.label} has no minimum: it keeps falling far from the targets")
         linked = self.linked()
         if linked and (wants_link or not np.isfinite(self.raw_losses(y, -start)).all()):
             return linked, {}
@@ -141,7 +144,7 @@ class OwnLoss(Loss):
         """The excess (c,) of answers that all miss by the root of `noise`."""
         miss = self.step(noise**0.5)
         excess = self._excess(self._aims + miss * _KNOTS[::2])
-        return np.maximum(self.rows.fractions @ np.nan_to_num(excess, posinf=0).mean(axis=0), 1e-300) * (
+        return np.maximum(self.rows.fractions @ np.nan_to_num(excess, posinf=0).mean(axis=0), 1e-150) * (
             noise / miss**2
         )
 

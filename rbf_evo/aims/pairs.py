@@ -19,7 +19,8 @@ _MOST_SLOPES = 20_000
 #: A rise is taken over this fraction of its input's range, at so many places for each monotone input.
 _RISE, _RISES, _MOST_RISES = 0.03, 256, 1024
 #: What a fall of the target's deviation over the range counts for, beside a miss of that size in every row.
-_FALL_WEIGHT = 3.0
+#: More would stall local search, and less would leave too much to `finishing.monotone`.
+_FALL_WEIGHT = 1.5
 
 
 class Pairs(NamedTuple):

@@ -48,6 +48,8 @@ class Place:
                 cells = columns.encode(where)
             else:
                 cells = np.array(where, float)
+                if isinstance(where, list | tuple) and cells.ndim < 2:
+                    raise ValueError(f"{where!r} could be either")
                 if isinstance(where, list | tuple) and cells.shape == (d, 2):
                     return cls._of_box(finite_floats(cells, "it").T)
                 if cells.shape[1:] == (2,) and isinstance(where, list) and isinstance(where[0], tuple):

@@ -71,7 +71,7 @@ def _fit(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--out", metavar="DIR", required=True, help="a new or empty folder, or that of the run to resume")
     add("--config", metavar="TOML", help="a file of settings; options given here win over it")
-    add("--loss", metavar="NAME", help="squared, robust, poisson, relative, max, quantile or module:function")
+    add("--loss", metavar="NAME", help="as in a config, where a quantile takes its level; or module:function")
     add("--seed", metavar="N", type=int, help="fixes the result (default: a new one, which is saved)")
     add("--no-pictures", action="store_true", help="write the report without pictures, which is faster")
     _workers(parser)

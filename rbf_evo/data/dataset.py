@@ -1,6 +1,7 @@
 """The caller's data, checked and put in one canonical form."""
 
 import warnings
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -126,13 +127,14 @@ def make_dataset(
     groups: Any = None,
     validation_data: tuple[Any, Any] | None = None,
     gradients: Any = None,
-    with_levels: bool = True,
+    smooth: Collection[str] = (),
     frame: Frame | None = None,
     encoded_by: Columns | None = None,
 ) -> Dataset:
     """Check everything, or raise an error that names the row, column or argument at fault.
 
-    With `encoded_by`, X is the numeric inputs that those columns made of a table.
+    With `encoded_by`, X is the numeric inputs that those columns made of a table. The `smooth` columns
+    get no levels.
     """
     columns = Columns.fit(X) if is_table(X) and len(X) else None
     columns = frame.columns_for(columns) if frame else columns
@@ -172,10 +174,10 @@ def make_dataset(
     if slopes is not None:
         extras += list(np.nan_to_num(slopes, nan=np.pi).reshape(len(slopes), -1).T)
     distinct = _distinct(inputs, numbers, extras, weights)
-    if columns and with_levels and slopes is None and not (frame or encoded_by):
+    if columns and slopes is None and not (frame or encoded_by):
         sample = thinned(distinct[0], levels.MOST_ROWS)
         aims = numbers[sample] if labels is None else numbers[sample] == np.arange(1, min(len(labels), 10))
-        if (levelled := levels.with_levels(columns, inputs, sample, aims)) != columns:
+        if (levelled := levels.with_levels(columns, inputs, sample, aims, smooth)) != columns:
             with warnings.catch_warnings(action="ignore"):  # These cells have been remarked on.
                 columns, inputs = levelled, np.concatenate([levelled.encode(it) for it in tables])
             distinct = _distinct(inputs, numbers, extras, weights)
@@ -228,6 +230,14 @@ def _slopes(
     if labels is not None:
         raise ValueError("gradients are for regression, and this is classification")
     n, m = int(np.count_nonzero(~held_out)), Y.shape[1]
+    if is_table(gradients) and columns:
+        table = as_pandas(gradients).rename(columns=str)
+        if (known := table.columns.isin(columns.input_names)).any():
+            if not known.all():
+                raise ValueError(
+                    f"gradients has {table.columns[~known][0]!r}, which is not among {columns.input_names}"
+                )
+            gradients = table.reindex(columns=columns.input_names)
     given = np.asarray(as_array(gradients, "gradients"), float)
     if given.shape not in [(n, m, d), *[(n, d)] * (m == 1), *[(n,)] * (m == d == 1)]:
         raise ValueError(

@@ -3,6 +3,7 @@
 Smooth units cannot follow such detail, so the column gets a second input with a learned value for each level.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -20,9 +21,11 @@ _CLEAR, _WORTH = 6.0, 0.02
 _LEAST_LEVELS, _MOST_INPUTS, MOST_ROWS = 8, 100, 20_000
 
 
-def with_levels(columns: Columns, X: Floats, sample: NDArray[np.intp], Y: Floats) -> Columns:
+def with_levels(
+    columns: Columns, X: Floats, sample: NDArray[np.intp], Y: Floats, smooth: Collection[str] = ()
+) -> Columns:
     """The columns that gave inputs X (n, d), with levels where the targets Y (s, m) of a `sample` (s,) of the
-    rows show them."""
+    rows show them, but for the `smooth` ones."""
     if len(sample) < _LEAST_ROWS or X.shape[1] > _MOST_INPUTS:
         return columns
     places, sources = np.cumsum([0, *(len(it.inputs) for it in columns.sources)]), list(columns.sources)
@@ -31,10 +34,10 @@ def with_levels(columns: Columns, X: Floats, sample: NDArray[np.intp], Y: Floats
     if not whole:
         return columns
     ranks, aims = _ranks(X[sample]), _ranks(Y)
-    smooth = np.column_stack([np.ones(len(ranks)), ranks, ranks**2])
-    residuals = aims - smooth @ np.linalg.lstsq(smooth.T @ smooth, smooth.T @ aims)[0]
+    curves = np.column_stack([np.ones(len(ranks)), ranks, ranks**2])
+    residuals = aims - curves @ np.linalg.lstsq(curves.T @ curves, curves.T @ aims)[0]
     for k, cells in whole.items():
-        if _is_rough(cells[sample], residuals):
+        if sources[k].name not in smooth and _is_rough(cells[sample], residuals):
             sources[k] = replace(
                 sources[k], inputs=(*sources[k].inputs, Input(VALUE, float(cells.max() + 1)))
             )

@@ -126,7 +126,8 @@ class Model:
         return self._by_chunks(X, self.gradient_at)
 
     def hessian(self, X: ArrayLike) -> Floats:
-        """The exact second derivatives: shaped like `gradient`, with one more axis of d."""
+        """The exact second derivatives: shaped like `gradient`, with one more axis of d. They jump at the
+        knots of an input's curve, and are there those of the upper side."""
         return self._by_chunks(X, self.hessian_at)
 
     def influence(self, X: ArrayLike) -> dict[str | int, float]:

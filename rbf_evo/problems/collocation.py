@@ -182,7 +182,7 @@ class Collocation:
         """The centres (h, d) and the symmetric factors (h, d, d)."""
         d = self.individual.n_inputs
         centers, shapes = self.units(parameters)[:, :d], self.units(parameters)[:, d:]
-        return centers, symmetric(shapes, d) if shapes.shape[1] > d else shapes[:, None] * np.eye(d)
+        return centers, symmetric(shapes, d) if shapes.shape[1] > d else np.eye(d) * shapes[:, None]
 
     def _weights(self, parameters: Floats) -> Floats:
         """(h + d + 1, m)."""
@@ -216,7 +216,8 @@ class Collocation:
             return marquardt.gauss_newton(objective, parameters)[np.ix_(kept, kept)], gradient[kept]
         m = len(self.individual.bias)
         normal_equations(objective, self.units(parameters), np.empty((m, len(objective.ridge))))
-        return np.kron(np.eye(m), np.tril(objective.gram) + np.tril(objective.gram, -1).T), gradient[kept]
+        matrix = np.kron(np.eye(m), np.tril(objective.gram) + np.tril(objective.gram, -1).T)
+        return np.asarray(matrix, float), gradient[kept]
 
 
 def factored(matrix: Floats, damping: Floats | float = 0.0) -> Floats:

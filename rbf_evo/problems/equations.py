@@ -138,7 +138,7 @@ class Equations(Kit):
 class RowsAndEquations(Equations, Problem):
     """The equations' weighted mean squares are added to the rows' mean loss, both in raw units."""
 
-    X = Problem.X  # type: ignore[assignment]
+    X = Problem.X
     calibrate, first_fit = Problem.calibrate, Problem.first_fit
 
     def collocation(self, individual: Individual) -> Collocation:

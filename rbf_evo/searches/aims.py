@@ -11,6 +11,7 @@ from ..choices import one_of
 from ..data.dataset import Dataset, thinned
 from ..data.frame import Frame
 from ..kernels import losses
+from ..model.arrays import is_table
 from ..model.columns.cells import as_pandas
 from ..model.columns.column import VALUE
 from ..model.scaling import Scaling
@@ -60,30 +61,46 @@ def widened(data: Dataset, places: list[Place], frame: Frame | None) -> Dataset:
     return replace(data, target=target, scaling=data.scaling if frame else Scaling.fit(X, warp=False))
 
 
-def monotone_for(config: Config, data: Dataset, X: Any) -> dict[int, int]:
-    """By the places of the numeric inputs that the caller's X gave."""
-    if not config.monotone:
-        return {}
+def column_names(X: Any) -> list[str]:
+    return [str(it) for it in as_pandas(X).columns] if is_table(X) else []
+
+
+def monotone_columns(config: Config, X: Any) -> dict[Any, int]:
+    """By name if the caller's X is a table, and else by place."""
+    names, found = column_names(X) if config.monotone else [], {}
+    for key, sign in (config.monotone or {}).items():
+        if isinstance(key, str) and key not in names and key.isdecimal():  # TOML's keys are all text.
+            key = int(key)
+        if isinstance(key, str) and not names:
+            raise ValueError(f"monotone names {key!r}, but X has no column names: give the input's place")
+        if isinstance(key, str):
+            one_of("column in monotone:", key, names)
+        elif names:
+            key = names[_checked_place(key, len(names))]
+        found[key] = sign
+    return found
+
+
+def monotone_inputs(columns: dict[Any, int], config: Config, data: Dataset) -> dict[int, int]:
+    """The `monotone_columns` by the places of their numeric inputs."""
     for met, need in (
         (data.target.labels is None or len(data.target.labels) == 2, "regression or two classes"),
         (config.linear, "the linear term"),
         (config.extrapolation == "trend", "extrapolation='trend', as units turn back past the rows"),
     ):
-        if not met:
+        if columns and not met:
             raise ValueError(f"monotone needs {need}")
-    names = [str(it) for it in as_pandas(X).columns] if data.columns else []
-    count, found = len(names) or data.rows.X.shape[1], {}
-    for key, sign in config.monotone.items():
-        if isinstance(key, str) and key not in names and key.isdecimal():  # TOML's keys are all text.
-            key = int(key)
-        if isinstance(key, str) and not names:
-            raise ValueError(f"monotone names {key!r}, but X has no column names: give the input's place")
-        if not isinstance(key, str) and not 0 <= key < count:
-            raise ValueError(f"monotone has the place {key}, but X has the columns 0 to {count - 1}")
-        name = names and (one_of("column in monotone:", key, names) if isinstance(key, str) else names[key])
-        if (place := _input_of(data, name) if name else key) is not None:
-            found[place] = sign
-    return dict(sorted(found.items()))
+    d = data.rows.X.shape[1]
+    places = {
+        _input_of(data, key) if data.columns else _checked_place(key, d): it for key, it in columns.items()
+    }
+    return dict(sorted((place, sign) for place, sign in places.items() if place is not None))
+
+
+def _checked_place(place: int, count: int) -> int:
+    if not 0 <= place < count:
+        raise ValueError(f"monotone has the place {place}, but X has the columns 0 to {count - 1}")
+    return place
 
 
 def _input_of(data: Dataset, name: Any) -> int | None:

@@ -28,8 +28,8 @@ def before_reading(config: Config) -> Config:
 def with_refiner(config: Config, usual: str, *guesses: str) -> Config:
     """An open `refine` serves the fitness. The `usual` one follows the loss, and so serves the built-in kinds.
 
-    Any other is climbed by an evolution strategy, after any refiners that make `guesses` and check them. That
-    takes many calls, and goes on in the children.
+    Any other is climbed by an evolution strategy, after any refiners that make `guesses` and check them.
+    That takes many calls, and goes on in the children.
     """
     if config.refine != "auto" or all(it.name in built_ins("fitness") for it in config.fitness):
         return config.settle(refine=usual)

@@ -20,7 +20,7 @@ from ..problems.problem import FEW_INPUTS, Problem
 from ..runtime.randomness import stream
 from ..settings.config import LEAVE_ONE_OUT, MOST_UNITS, Config
 from . import defaults
-from .aims import losses_for, monotone_for, target_for, widened
+from .aims import column_names, losses_for, monotone_columns, monotone_inputs, target_for, widened
 from .limits import check_equations, check_memory
 from .solving import MOST_INPUTS_FOR_FULL_NORMS, places_of, residuals_of
 from .supervised import SupervisedSearch
@@ -45,6 +45,7 @@ def prepare(
     """Check the data and the config against each other, and settle it. `extras` go to `make_dataset`."""
     equations = as_equations(equations)
     config = defaults.before_reading(defaults.beside_equations(config) if equations else config)
+    monotone = monotone_columns(config, X)
     data = make_dataset(
         X,
         y,
@@ -52,7 +53,7 @@ def prepare(
         warp=config.scaling == "robust",
         set_aside=bool(config.set_aside),
         robust_loss=config.loss == "robust",
-        with_levels=not (config.monotone or equations),
+        smooth=column_names(X) if equations else monotone,
         frame=frame,
         **extras,
     )
@@ -93,7 +94,7 @@ def prepare(
         other_activations=tuple(name for name, it in ACTIVATIONS.items() if it.decays)
         * (free and config.activation is None),
         other_losses=other_losses,
-        monotone=monotone_for(config, data, X),
+        monotone=monotone_inputs(monotone, config, data),
         target=target,
         columns=data.columns,
         loss=loss,
@@ -122,6 +123,8 @@ def prepare(
             whole,
             rows=rows,
             inputs=own,
+            loss=loss.on(rows),
+            other_losses={name: it.on(rows) for name, it in other_losses.items()},
             scaling=own.first_scaling,
             validation=validation,
             evidence=rows.evidence,

@@ -144,13 +144,13 @@ class SupervisedSearch(Search):
         return rows, account_of(network, self.validation, held, between, of_cases)
 
     def _shift(self, network: RBFNetwork, weights: Mapping[Candidate, float]) -> None:
-        """Move its bias as far as the candidates' held-out answers had to move."""
-        loss = cast(OwnLoss, self.whole.loss).on(self.validation.rows)
-        outputs = network.outputs(self.validation.rows.X)
-        # Its link may be another than the loss's.
-        before, after = (loss.outputs_for(network.target.unbent(outputs + it)) for it in (0, 1e-3))
-        gain = np.median(after - before, axis=0) / 1e-3
-        network.bias += loss.held_shift(self.validation.unshifted(weights)) / np.where(gain > 0, gain, np.inf)
+        """Move its answers as the candidates' held-out ones had to move: by a sum, or through the loss's link
+        by a factor. The network's own link may be another, so this is done to its target."""
+        loss, target = cast(OwnLoss, self.whole.loss).on(self.validation.rows), network.target
+        shift = loss.held_shift(self.validation.unshifted(weights))
+        factor = np.exp(loss.bend * shift)
+        offset = target.offset * factor if np.any(loss.bend) else target.offset + target.scale * shift
+        network.target = replace(target, offset=offset, scale=target.scale * factor)
 
     def _process(self, finalist: Finalist, is_chosen: bool) -> Process | None:
         """The Gaussian process on all rows that tells where the network may err, unless its errors do."""

@@ -138,14 +138,12 @@ class Config:
     @property
     def loss_name(self) -> str:
         """That of such a loss, for reports."""
-        name = Operator(self.loss).label if isinstance(self.loss, str) else self.loss.label
-        return (
-            "largest error"
-            if name == "max"
-            else f"{name} loss"
-            if name.isidentifier() and name != "loss"
-            else "loss"
-        )
+        loss = Operator(self.loss) if isinstance(self.loss, str) else self.loss
+        if loss.function == "quantile":
+            return f"{loss.parameters.get('level', 0.5):g} quantile loss"
+        if loss.function == "max":
+            return "largest error"
+        return loss.label if loss.label.endswith("loss") else f"{loss.label} loss".removeprefix("<lambda> ")
 
     def settle(self, **choices: Any) -> "Config":
         """A copy in which those of the named settings that were left at "auto" or None are chosen."""

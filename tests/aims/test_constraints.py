@@ -155,3 +155,13 @@ def test_the_gauss_newton_matrix_with_pairs_is_the_hessian_of_an_exact_fit(rng):
     move_anchor(packed.objective)
     found = marquardt.gauss_newton(packed.objective, packed.parameters)
     np.testing.assert_allclose(found, expected, atol=1e-5 * np.abs(expected).max())
+
+
+def test_a_table_of_gradients_is_read_by_name(rng):
+    X = pd.DataFrame(rng.random((20, 3)), columns=["a", "b", "c"])
+    y, slopes = surface(X.to_numpy()), slopes_by_differences(surface, X.to_numpy()) * [1, np.nan, 1]
+    named = pd.DataFrame(slopes, columns=X.columns)[["c", "a"]]
+    first, second = (fit(X, y, QUICK, gradients=it).best for it in (slopes, named))
+    assert np.array_equal(first.weights, second.weights)
+    with pytest.raises(ValueError, match="gradients has 'd'"):
+        fit(X, y, QUICK, gradients=named.assign(d=1))

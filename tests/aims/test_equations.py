@@ -150,6 +150,7 @@ def test_a_study_and_a_warm_start_take_equations():
         (BOX, lambda du: du[:, 2], "IndexError"),
         ([(0, 1)] * 3, known, "a list of 2 pairs"),
         ([(0, 1), (2, 0)], known, "input 1 has its low above its high"),
+        ((0, 1), known, "could be either"),
         (BOX, lambda x, y: y, "can name x, u, du and d2u"),
         (BOX, lambda x: x, "must name u"),
     ],

@@ -44,7 +44,7 @@ def test_a_quantile_follows_the_true_one_and_the_account_states_its_loss(fan):
     )
     training = mean_pinball_loss(y[:1000], result.best.predict(X[:1000]), alpha=0.9)
     assert result.rows[-1].training_error == pytest.approx(training)
-    assert "Expect a quantile loss of about" in str(result)
+    assert "Expect a 0.9 quantile loss of about" in str(result)
 
 
 @pytest.mark.parametrize("loss", ["quantile", "poisson"])
@@ -149,6 +149,7 @@ def test_the_function_gets_the_targets_to_the_bit(rng):
         (lambda y, p: (y - p) ** 2 / y.var(), "rows depend on each other"),
         (lambda y, p: np.cumsum(y - p) ** 2, "rows depend on each other"),
         (lambda y, p: np.ones(160) * (y - p) ** 2, "failed on 81 rows"),
+        (lambda y, p: y - p, "has no minimum"),
         (lambda y: y, r"cannot be called with \(y, predicted\)"),
         ("poisson", "targets from 0 up"),
         ("quantil", "did you mean 'quantile'"),
@@ -207,7 +208,7 @@ def test_a_study_ranks_by_a_loss_that_all_share(wave):
     configs = {"one": QUICK.replace(loss=UPPER, units=1), "few": QUICK.replace(loss=UPPER)}
     outcome = rbf_evo.compare(*wave, configs, seeds=1, generations=0, test_share=0, workers=1)
     network = outcome.runs["few"][0].network
-    assert outcome.measure == "training quantile loss"
+    assert outcome.measure == "training 0.9 quantile loss"
     assert outcome.scores("few")[0] == pytest.approx(
         mean_pinball_loss(wave[1], network.predict(wave[0]), alpha=0.9)
     )
