@@ -25,7 +25,7 @@ def checked(finalists: list[Finalist], validation: Validation) -> list[Finalist]
         on_rows, between = (problem.answers(finalist.network, it) for it in (rows.X, validation.box))
         strays = np.nan_to_num(between - between.clip(low, high), nan=np.inf).clip(-1e100, 1e100)
         straying = 0.0 if problem.is_classification else np.mean(strays**2) ** 0.5
-        return problem.score_of(on_rows, rows).loss, straying
+        return problem.score_of(problem.loss.on(rows).shifted(on_rows), rows).loss, straying
 
     def sound(finalist: Finalist) -> Finalist:
         candidate = min(finalist.weights, key=lambda it: it.loss)

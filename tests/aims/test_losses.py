@@ -215,3 +215,13 @@ def test_a_study_ranks_by_a_loss_that_all_share(wave):
     assert "differ in their loss" in str(
         rbf_evo.compare(*wave, configs | {"mean": QUICK}, seeds=1, generations=0, workers=1)
     )
+
+
+def test_a_stack_of_means_becomes_a_quantile_too():
+    rng = np.random.default_rng(1)
+    X = np.c_[rng.random((3150, 2)), rng.integers(2, size=3150)]
+    y = 100 / (1 + np.exp(10 * X[:, 0] - 3 - 4 * X[:, 1])) + 5 * rng.normal(size=3150)
+    network = fit(
+        X[:300], y[:300], Config(loss=UPPER, initializer="kriging", population=3), generations=0
+    ).best
+    assert np.mean(y[300:] < network.predict(X[300:])) == pytest.approx(0.9, abs=0.04)
