@@ -21,14 +21,14 @@ from .rowwise import by_row, check_rowwise
 
 #: The least step, in deviations of the target; and the greatest through a link, as a logarithm.
 _LEAST_STEP, _MOST_LOG_STEP = 1e-6, 0.5
+#: With a link of its own, a loss may bend anywhere between the rows' ideal answers.
+_MOST_OWN_STEP = 0.05
 #: Under this bend, a logarithm is a line.
 _LEAST_BEND = 0.2
 #: A positive answer is at least this fraction of the mean.
 _LEAST_ANSWER = 1e-14
 #: The least curvature of a row, as a fraction of the mean.
 _LEAST_CURVATURE = 1e-4
-#: The means of these powers of the errors lead to the largest. A high one only takes short steps.
-_POWERS = 2, 4, 8, 16, 32
 _KNOTS, _SHIFTS = np.array([-1.0, 0, 1])[:, None, None], np.array([0.0, -1, 1, -2, 2, -3, 3])[:, None]
 _PROBES = np.array([0.0, -0.1, 0.1, -1, 1, -3, 3])[:, None, None]
 
@@ -59,9 +59,9 @@ class OwnLoss(Loss):
         return found
 
     def linked(self) -> Self | None:
-        """The same loss behind the link y = exp(f), if the targets allow one that is worth having."""
+        """The same loss behind the link y = exp(f), if the targets allow it."""
         offset, scale = self.target.offset, self.target.scale
-        if self.rows.raw.min() < 0 or not (offset * scale).all():
+        if self.rows.raw.min() < 0 or self._has_own_link or not (offset * scale).all():
             return None
         return replace(self, bend=scale / offset)
 
@@ -71,7 +71,7 @@ class OwnLoss(Loss):
         sample = self.on(self.rows[thinned(np.arange(len(self.rows)), 1000)])
         y, (offset, scale) = sample.rows.raw, (self.target.offset, self.target.scale)
         start = np.broadcast_to(offset, y.shape)
-        moved = start + 0.3 * (y[::-1] - start) + 0.01 * np.minimum(scale, np.abs(offset))
+        moved = start + 0.3 * scale * sample.rows.Y[::-1] + 0.01 * np.minimum(scale, np.abs(offset))
         check_rowwise(self.label, self.raw_losses, (y[::-1], start), (y, moved))
         everywhere = self.rows.raw, np.broadcast_to(offset, self.rows.raw.shape)
         check_rowwise(self.label, self.raw_losses, everywhere, everywhere)
@@ -120,6 +120,11 @@ class OwnLoss(Loss):
         return np.expm1(np.minimum(self.bend * outputs, 200)) / self.bend if np.any(self.bend) else outputs
 
     @cached_property
+    def _has_own_link(self) -> bool:
+        """See `ideal`."""
+        return not np.allclose(self.rows.Y, self.target.encode(self.rows.raw))
+
+    @cached_property
     def _aims(self) -> Floats:
         """The outputs (n, m) that give the targets. Through a link, 0 counts as half the next target."""
         if not np.any(self.bend):
@@ -143,10 +148,11 @@ class OwnLoss(Loss):
     def _usual_excess(self, noise: float) -> Floats:
         """The excess (c,) of answers that all miss by the root of `noise`."""
         miss = self.step(noise**0.5)
-        excess = self._excess(self._aims + miss * _KNOTS[::2])
-        return np.maximum(self.rows.fractions @ np.nan_to_num(excess, posinf=0).mean(axis=0), 1e-150) * (
-            noise / miss**2
-        )
+        return np.maximum(self.rows.fractions @ self._cost_of(miss), 1e-150) * noise / miss**2
+
+    def _cost_of(self, miss: float) -> Floats:
+        """Each row's mean excess (n, c) for a miss of this size on either side, where it has a value."""
+        return np.nan_to_num(self._excess(self._aims + miss * _KNOTS[::2]), posinf=0).mean(axis=0)
 
     def step(self, wanted: float) -> float:
         return max(min(wanted, _MOST_LOG_STEP / (np.max(self.bend) + 1e-300)), _LEAST_STEP)
@@ -158,6 +164,7 @@ class OwnLoss(Loss):
 
     def model(self, parameter: Any, outputs: Floats, rows: Any) -> tuple[float, Floats, Floats]:
         step, factors = parameter
+        step = min(step, _MOST_OWN_STEP) if self._has_own_link else step
         values, slopes, curvatures = self._spline(outputs, step)
         weights = self.rows.fractions
         # Where a loss is straight or bends down, the parabola through its least value stands in.
@@ -204,32 +211,32 @@ class OwnLoss(Loss):
     def emphasis(self, outputs: Floats, noise: float) -> Floats:
         """How much (k,) a miss of each of some outputs (k, m) costs: as much as at the row whose target is
         next in size. The mean is 1."""
-        costs = np.nan_to_num(self._excess(self._aims + self.step(noise**0.5) * _KNOTS[::2]), posinf=0)
-        sizes = self._aims.sum(axis=1)
+        costs, sizes = self._cost_of(self.step(noise**0.5)).sum(axis=1), self._aims.sum(axis=1)
         order = np.argsort(sizes, kind="stable")
-        found = np.interp(outputs.sum(axis=1), sizes[order], costs.sum(axis=(0, 2))[order]).clip(1e-300)
+        found = np.interp(outputs.sum(axis=1), sizes[order], costs[order]).clip(1e-300)
         return (found / found.mean()).clip(1e-3)
 
     def score(self, outputs: Floats, Y: Floats, weights: Floats, scale: Floats) -> tuple[float, float]:
+        """The loss less that of perfect answers, so that no constant in it hides a gain; and the loss."""
         loss = min(float(self._pooled(self._losses(self.outputs_for(outputs)[None])).mean()), WORST)
-        return loss, loss
+        return loss - self._perfect, loss
 
-    def figures(self, values: Sequence[Floats], growth: float) -> tuple[float, ...]:
-        """The losses of a network's raw values (n, m), with its errors `growth` times as large, and then
-        those of some baselines' at their best levels."""
+    @cached_property
+    def _perfect(self) -> float:
+        return float(np.nan_to_num(self._pooled(self._least[None]).mean(), posinf=0))
+
+    def figures(self, values: Sequence[Floats], own: Floats, growth: float) -> tuple[float, ...]:
+        """The losses of raw values (n, m): a network's held-out ones, with their errors `growth` times as
+        large, or else its `own` if those are worse; and then some baselines' at their best levels."""
         ours, *others = map(self.target.encode, values)
         if np.any(self.bend):  # A line goes below zero.
             others = [np.maximum(it, -0.95 / self.bend) for it in others]
-        losses = [self.score(it, it, it, it)[0] for it in (ours, *map(self.shifted, others))]
+        answers = ours, self.target.encode(own), *map(self.shifted, others)
+        (excess, loss), (_, worse), *baselines = (self.score(it, it, it, it) for it in answers)
         # The excess grows like the errors at a corner, and like their squares without one.
-        noise, least = (
-            self.noise(ours, self.rows.Y, self.rows.fractions),
-            self._pooled(self._least[None]).mean(),
-        )
-        growth = float(
-            np.mean(self._usual_excess(noise * growth**2 + 1e-100) / self._usual_excess(noise + 1e-100))
-        )
-        return float(least + growth * (losses[0] - least)), *losses[1:]
+        noise = self.noise(ours, self.rows.Y, self.rows.fractions)
+        gain = float(np.mean(self._usual_excess(noise * growth**2 + 1e-100) / self._usual_excess(noise))) - 1
+        return max(loss + min(gain, abs(growth**2 - 1)) * excess, worse), *(it for _, it in baselines)
 
     def pool_errors(self, errors: list[float], weights: list[float] | None = None) -> float:
         return min(float(np.average(errors, weights=weights)), WORST)
@@ -257,42 +264,3 @@ class OwnLoss(Loss):
             if noise > 0.7 * last:
                 break
         return noise
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class LargestLoss(OwnLoss):
-    """The largest error counts. Local search minimises the square of a high norm of the errors."""
-
-    power: float = _POWERS[1]
-
-    def _pooled(self, losses: Floats) -> Floats:
-        return losses.max(axis=1)
-
-    def linked(self) -> None:
-        return None
-
-    def parameter(self, noise: float, smoothing: float) -> Any:
-        return noise**0.5, 1.0
-
-    @cached_property
-    def stages(self) -> list[Self]:
-        return [replace(self, power=it) for it in _POWERS]
-
-    def model(self, parameter: Any, outputs: Floats, rows: Any) -> tuple[float, Floats, Floats]:
-        misses, weights = outputs - self.rows.Y, np.full(len(outputs), 1 / len(outputs))
-        power = self.power
-        largest = np.abs(misses).max(axis=0) + 1e-100
-        norms = largest * (weights @ np.abs(misses / largest) ** power + 1e-300) ** (1 / power) + 1e-100
-        pulls = weights[:, None] * np.abs(misses / norms) ** (power - 2)
-        curvatures = (power - 1) * pulls.max(axis=1) + 0.05 * weights
-        return 0.5 * float(norms @ norms), pulls * misses, curvatures
-
-    def deviance(self, outputs: Floats, Y: Floats, weights: Floats) -> tuple[float, Floats]:
-        value, slopes, _ = self.stages[-1].model(None, outputs, None)
-        return 0.5 * np.log(value), 0.5 * slopes / value
-
-    def noise(self, outputs: Floats, Y: Floats, weights: Floats) -> float:
-        return Loss.noise(self, outputs, Y, weights)
-
-    def pool_errors(self, errors: list[float], weights: list[float] | None = None) -> float:
-        return max(errors)

@@ -180,20 +180,19 @@ def account_of(
         ours = _expected(ours, len(places), validation.selection_bias)
     elif repeated:  # Akaike's final prediction error, as no network can fit more than a mean for each case.
         ours = _expected(ours, count, ((count + cases) / (count - cases)) ** 0.5)
+    growth = ours.error / (plain.error or 1)
     if held is not None and target.labels is None:
         # The candidates' errors flatter a network that falls short of them.
-        own = judge(actual, network.target.values(network.outputs(rows.X[places])), weights)
+        predicted_now = network.target.values(network.outputs(rows.X[places]))
+        own = judge(actual, predicted_now, weights)
         ours = Quality.of_parts(np.max([ours.parts, own.parts, _unseen_mistakes(values, count)], axis=0))
     shown = thinned(np.arange(len(places)), _MOST_POINTS)
     kind = held is not None, held is not None or repeated
     account = Account(ours, linear, constant, len(places), *kind, names, actual[shown], predicted[shown])
     if not isinstance(loss := validation.folds[0].loss, OwnLoss):
         return account
-    return replace(
-        account,
-        loss_name=loss.name,
-        losses=loss.on(rows[places]).figures(answers, ours.error / (plain.error or 1)),
-    )
+    losses = loss.on(rows[places]).figures(answers, predicted if held is None else predicted_now, growth)
+    return replace(account, loss_name=loss.name, losses=losses)
 
 
 def _expected(held: Quality, rows: int, factor: float) -> Quality:

@@ -31,7 +31,7 @@ def checked(finalists: list[Finalist], validation: Validation) -> list[Finalist]
         candidate = min(finalist.weights, key=lambda it: it.loss)
         found = Finalist(candidate.lead, {candidate: 1.0})
         (loss, strays), (its_loss, its_strays) = flaws(finalist), flaws(found)
-        is_worse = loss - its_loss > (_WORSE - 1) * abs(its_loss) + _ROUNDING * problem.target.scale.max()
+        is_worse = loss > _WORSE * abs(its_loss) + _ROUNDING * problem.target.scale.max()
         has_failed = is_worse or strays > _WORSE * its_strays + 1
         return found if has_failed and its_strays <= max(strays, 1) else finalist
 

@@ -59,10 +59,9 @@ def distil(
         answers = own.outputs_for(answers)
         answers[n:] = answers[n:].clip(answers[:n].min(axis=0) - np.ptp(answers[:n], axis=0) * _REACH)
         emphasis = own.emphasis(answers, loss)
+        problem = replace(problem, loss=Loss(own.bend), other_losses={})
     rows = Rows(X, answers, emphasis)[: n + new]
-    lesson = replace(problem, rows=rows, loss=Loss(), evidence=n + new, kriges=False)
-    if isinstance(own, OwnLoss):
-        lesson = replace(lesson, loss=Loss(own.bend), other_losses={})
+    lesson = replace(problem, rows=rows, loss=Loss(problem.loss.bend), evidence=n + new, kriges=False)
     probes = np.r_[: min(n, new // 4 + 1), n + new : len(X)]
 
     def gap(student: Individual) -> float:
@@ -87,7 +86,10 @@ def distil(
             options.append((gap(student), student))
     closest = min(miss for miss, _ in options)
     close = [it for it in options if it[0] <= closest + tolerance]
-    return min(close, key=lambda it: (len(it[1]), it[0]))[1]
+    student = min(close, key=lambda it: (len(it[1]), it[0]))[1]
+    if isinstance(own, OwnLoss):  # Any further fit to the rows keeps its link.
+        student.loss = teachers[0].loss
+    return student
 
 
 def _outputs(evaluator: Evaluator, individual: Individual, X: Floats) -> Floats:

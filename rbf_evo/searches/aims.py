@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..aims.own_loss import LargestLoss, OwnLoss
+from ..aims.ideal import ideal_answers
+from ..aims.largest import LargestLoss
+from ..aims.own_loss import OwnLoss
 from ..aims.residuals import Place
 from ..choices import one_of
 from ..data.dataset import Dataset, thinned
@@ -20,6 +22,21 @@ from ..settings.config import Config
 from ..settings.losses import function_of
 
 
+def aimed(data: Dataset, config: Config) -> Dataset:
+    """With the ideal answers of the config's loss as the scaled targets, where those are not the targets."""
+    if not config.has_own_loss or data.target.labels is not None:
+        return data
+    if (ideal := ideal_answers(_own_loss(config, data).raw_losses, data.rows.raw)) is None:
+        return data
+    target = replace(data.target, offset=ideal.mean(axis=0), scale=ideal.std(axis=0))
+    return replace(data, target=target, rows=replace(data.rows, Y=target.encode(ideal)))
+
+
+def _own_loss(config: Config, data: Dataset) -> OwnLoss:
+    kind = LargestLoss if config.loss == "max" else OwnLoss
+    return kind(function=function_of(config.loss), name=config.loss_name, target=data.target, rows=data.rows)
+
+
 def losses_for(config: Config, data: Dataset, free: bool) -> tuple[losses.Loss, dict[str, losses.Loss]]:
     """The loss to judge by, and those that an individual with `free` genes may train on instead."""
     if data.target.labels is not None:
@@ -27,11 +44,7 @@ def losses_for(config: Config, data: Dataset, free: bool) -> tuple[losses.Loss, 
             raise ValueError(f"loss={config.loss!r} is for regression, and this is classification")
         return losses.Logistic() if len(data.target.labels) == 2 else losses.Softmax(), {}
     if config.has_own_loss:
-        kind = LargestLoss if config.loss == "max" else OwnLoss
-        own = kind(
-            function=function_of(config.loss), name=config.loss_name, target=data.target, rows=data.rows
-        )
-        loss, others = own.checked(wants_link=config.loss == "relative")
+        loss, others = _own_loss(config, data).checked(wants_link=config.loss == "relative")
         return loss, others if free else {}
     linked = losses.Logarithmic.suiting(data.rows.Y)
     others = {"robust": losses.SETTINGS["robust"]} | ({"logarithmic": linked} if linked else {})
@@ -43,8 +56,9 @@ def target_for(config: Config, data: Dataset, loss: losses.Loss) -> Target:
     if config.bounds and data.target.labels is not None:
         raise ValueError("bounds are for regression, and this is classification")
     target = data.target.bounded(*config.bounds or ())
-    least, most = data.rows.raw.min(axis=0), data.rows.raw.max(axis=0)
-    if (outside := (least > target.ceiling) | (most < target.floor)).any():
+    least, most = data.target.values(np.array([data.rows.Y.min(axis=0), data.rows.Y.max(axis=0)]))
+    slack = 1e-9 * target.scale
+    if (outside := (least - slack > target.ceiling) | (most + slack < target.floor)).any():
         k = outside.argmax()
         raise ValueError(f"bounds={config.bounds} leave out every target, from {least[k]:g} to {most[k]:g}")
     if isinstance(loss, OwnLoss) and loss.floor is not None:

@@ -20,7 +20,7 @@ from ..problems.problem import FEW_INPUTS, Problem
 from ..runtime.randomness import stream
 from ..settings.config import LEAVE_ONE_OUT, MOST_UNITS, Config
 from . import defaults
-from .aims import column_names, losses_for, monotone_columns, monotone_inputs, target_for, widened
+from .aims import aimed, column_names, losses_for, monotone_columns, monotone_inputs, target_for, widened
 from .limits import check_equations, check_memory
 from .solving import MOST_INPUTS_FOR_FULL_NORMS, places_of, residuals_of
 from .supervised import SupervisedSearch
@@ -57,6 +57,7 @@ def prepare(
         frame=frame,
         **extras,
     )
+    data = aimed(data, config)
     (n, d), config = data.rows.X.shape, config.settle(task=data.task)
     places = places_of(equations, d, data.columns)
     data = widened(data, places, frame) if equations else data
@@ -68,11 +69,8 @@ def prepare(
     if not (splits or frame) and config.validation is None and has_room_between_cases(data):
         # Kriging tells noise from detail by the replicates, and knows its own doubt between the cases.
         trial = make_folds(data, LEAVE_ONE_OUT, config.search_rows, stream(seed), most_folds)
-        splits = (
-            trial
-            if _with_kriging(config, data, trial, bool(equations))[0].validation == LEAVE_ONE_OUT
-            else splits
-        )
+        if _with_kriging(config, data, trial, bool(equations))[0].validation == LEAVE_ONE_OUT:
+            splits = trial
     config, kriges = _with_kriging(config, data, splits, bool(equations))
     evidence = data.rows.evidence
     if not splits and config.validation is None and data.task == "classification":

@@ -37,6 +37,8 @@ def write_headline(page, readme):
         f"| 11 numeric regression sets | scikit-learn's boosting | {numeric('regression', 'boosting')} |",
         f"| 12 numeric classification sets | a tuned SVC | {numeric('classification', 'svm')} |",
         f"| 20 small designs | scikit-learn's GP | {small('GP')} |",
+        f"| 5 differential equations, not developed on | a tanh network under Levenberg-Marquardt | "
+        f"{cell('equations', ['**geometric mean, others**'], 'ratio')} of its error, unclipped |",
         f"| 5 control tasks | CMA-ES or NEAT | their final score in {episodes} of their episodes |",
     ]
     readme.write_text(with_block(readme.read_text(encoding="utf-8"), "headline", "\n".join(rows)), "utf-8")

@@ -5,6 +5,7 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
+from exports import run_c, run_onnx
 from oracle import random_network, slopes_by_differences
 from samples import EXACT, QUICK, problem_of, rmse
 
@@ -165,3 +166,13 @@ def test_a_table_of_gradients_is_read_by_name(rng):
     assert np.array_equal(first.weights, second.weights)
     with pytest.raises(ValueError, match="gradients has 'd'"):
         fit(X, y, QUICK, gradients=named.assign(d=1))
+
+
+@pytest.mark.parametrize("precision", ["float64", "float32"])
+@pytest.mark.parametrize("run", [run_c, run_onnx])
+def test_bounds_that_no_float_can_hold_are_kept_by_the_exports(rng, tmp_path, run, precision):
+    X = rng.random((60, 1))
+    network = fit(X, X[:, 0] + 0.1 * rng.normal(size=60), QUICK.replace(bounds=(0.7, 0.8))).best
+    found = run(network, tmp_path, X, precision=precision, coverage=0.9)
+    answers = np.array([found[it].ravel() for it in ("prediction", "low", "high")], float)
+    assert 0.7 <= answers.min() < 0.7 + 1e-6 and 0.8 - 1e-6 < answers.max() <= 0.8

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from oracle import slopes_by_differences
 from samples import EXACT, QUICK, bits, problem_of, rmse
 from scipy.stats import norm
@@ -225,3 +227,29 @@ def test_a_stack_of_means_becomes_a_quantile_too():
         X[:300], y[:300], Config(loss=UPPER, initializer="kriging", population=3), generations=0
     ).best
     assert np.mean(y[300:] < network.predict(X[300:])) == pytest.approx(0.9, abs=0.04)
+
+
+@pytest.mark.parametrize("level", [-1, 7])
+def test_a_loss_may_take_the_logarithms_of_counts(rng, level):
+    X = rng.random((1500, 2))
+    truth = 4 * np.sin(4 * X[:, 0]) * X[:, 1] + level
+    config = Config(loss=lambda y, predicted: np.exp(predicted) - y * predicted, units=(1, 12))
+    assert rmse(fit(X, 1.0 * rng.poisson(np.exp(truth)), config).best, X, truth) < 0.25 * truth.std()
+
+
+def test_a_loss_of_logits_does_about_as_well_as_the_classifier(rng):
+    def log_loss(y, predicted):
+        return np.logaddexp(0, predicted) - y * predicted
+
+    X = rng.random((6000, 2))
+    y = rng.logistic(4 * np.sin(4 * X[:, 0]) * X[:, 1] - 1) > 0
+    own = fit(X[:1500], 1.0 * y[:1500], Config(loss=log_loss)).best.predict(X[1500:])
+    plain = fit(X[:1500], y[:1500], Config()).best.outputs(X[1500:])[:, 0]
+    assert log_loss(y[1500:], own).mean() < 1.02 * log_loss(y[1500:], plain).mean()
+
+
+@given(st.floats(0.05, 0.95), st.floats(-3, 3), st.floats(0.01, 2))
+def test_a_rounded_corner_is_hubers(level, miss, step):
+    problem = problem_of([[0], [1]], [-1.0, 1.0], loss=Operator("quantile", level=level))
+    _, slopes, _ = problem.loss.model((step, np.ones(1)), problem.rows.Y + miss, problem.rows)
+    np.testing.assert_allclose(2 * slopes, np.clip(0.5 + miss / step, 0, 1) - level, atol=1e-9)
