@@ -14,7 +14,7 @@ _STEPS = 24
 
 
 def ideal_answers(losses: Callable[[Floats, Floats], Floats], y: Floats) -> Floats | None:
-    """(n, m), roughly; or None if the raw targets y (n, m) themselves are. `losses` gives (n, 1) or (n, m)."""
+    """(n, m), roughly; or None if they are the raw targets y (n, m). `losses` gives (n, 1) or (n, m)."""
     at_targets, spread = losses(y, y), y.std(axis=0)
 
     def loss(answers: Floats) -> Floats:

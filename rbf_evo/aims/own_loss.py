@@ -154,6 +154,13 @@ class OwnLoss(Loss):
         """Each row's mean excess (n, c) for a miss of this size on either side, where it has a value."""
         return np.nan_to_num(self._excess(self._aims + miss * _KNOTS[::2]), posinf=0).mean(axis=0)
 
+    @property
+    def degree(self) -> float:
+        small, large = (
+            self.rows.fractions @ self._cost_of(self.step(0.2) * it).mean(axis=1) for it in (0.5, 1)
+        )
+        return float(np.log2(np.clip(large / max(small, 1e-300), 2, 4)))
+
     def step(self, wanted: float) -> float:
         return max(min(wanted, _MOST_LOG_STEP / (np.max(self.bend) + 1e-300)), _LEAST_STEP)
 

@@ -93,6 +93,11 @@ class Loss:
         return self
 
     @property
+    def degree(self) -> float:
+        """The power of the errors' size with which its score grows."""
+        return 1.0
+
+    @property
     def stages(self) -> list[Self]:
         """The losses that one local search minimises in turn, to reach this one's least."""
         return [self]

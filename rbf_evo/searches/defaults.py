@@ -26,7 +26,7 @@ def before_reading(config: Config) -> Config:
 
 
 def with_refiner(config: Config, usual: str, *guesses: str) -> Config:
-    """An open `refine` serves the fitness. The `usual` one follows the loss, and so serves the built-in kinds.
+    """An open `refine` serves the fitness. The `usual` one follows the loss, which suits the built-in kinds.
 
     Any other is climbed by an evolution strategy, after any refiners that make `guesses` and check them.
     That takes many calls, and goes on in the children.
@@ -88,15 +88,16 @@ def for_rows(config: Config, problem: Problem, validated: bool, has_target: bool
     )
 
 
-def patience_for_rows(config: Config, validated: bool, kriges: bool, rows: int) -> Patience:
+def patience_for_rows(config: Config, validated: bool, kriges: bool, rows: int, degree: float) -> Patience:
+    """For a loss that grows with the errors to the power `degree`."""
     if not config.refine:  # Without local search a generation costs a fiftieth, and gains as little.
-        return Patience(50, 0.01, 1000, 5e11)
+        return Patience(50, 0.01 * degree, 1000, 5e11)
     if validated and not returns_what_it_judged(config):
         # Small gains on validation rows are mostly selection bias. Kriging may cost as much as all the rest,
         # and must not leave the free networks with no generations. Its own gains are in the last digits.
-        earning = inf if kriges or rows < _ROWS_TO_EARN else 0.04
-        return Patience(1, 0.015, 20, 1e11 * (1 + kriges), lead_over_simplest=0.025, earning_gain=earning)
-    return Patience(8, 0.02, 40, 5e11)
+        earning = inf if kriges or rows < _ROWS_TO_EARN else 0.04 * degree
+        return Patience(1, 0.015 * degree, 20, 1e11 * (1 + kriges), 0.025 * degree, earning)
+    return Patience(8, 0.02 * degree, 40, 5e11)
 
 
 def for_objective(config: Config) -> Config:

@@ -141,7 +141,7 @@ def prepare(
         seed=seed,
         folds=[on(data.rows[train], judged[held]) for train, held in splits] or [whole],
         pooled=pooled,
-        patience=defaults.patience_for_rows(config, bool(splits), kriges, n),
+        patience=defaults.patience_for_rows(config, bool(splits), kriges, n, pooled.loss.degree),
         validated=bool(splits),
         data=data,
         splits=splits,

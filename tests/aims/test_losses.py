@@ -14,6 +14,7 @@ import rbf_evo
 from rbf_evo import Config, Operator, evolve
 from rbf_evo.operators.initializer import random_rows
 from rbf_evo.problems.packed import Packed
+from rbf_evo.searches.setup import prepare
 
 UPPER = Operator("quantile", level=0.9)
 
@@ -253,3 +254,8 @@ def test_a_rounded_corner_is_hubers(level, miss, step):
     problem = problem_of([[0], [1]], [-1.0, 1.0], loss=Operator("quantile", level=level))
     _, slopes, _ = problem.loss.model((step, np.ones(1)), problem.rows.Y + miss, problem.rows)
     np.testing.assert_allclose(2 * slopes, np.clip(0.5 + miss / step, 0, 1) - level, atol=1e-9)
+
+
+@pytest.mark.parametrize(("loss", "gain"), [("squared", 0.015), (UPPER, 0.015), (squares, 0.03)])
+def test_a_search_gives_up_at_the_same_gain_in_the_errors_whatever_their_power(wave, loss, gain):
+    assert prepare(*wave, Config(loss=loss), 0).patience.gain == pytest.approx(gain)
